@@ -1,0 +1,107 @@
+//! One run, from a scenario to a folder of results.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use std::{fs, io};
+
+use tidegate_packet::{Observer, Status, Threads, Tuning};
+use tidegate_results::{About, Folder, FolderError, Format, Recorder, Summary, Target};
+use tidegate_scenario::Scenario;
+use tidegate_traffic::{FlowRecord, JobRecord};
+
+const SAVED_SCENARIO: &str = "scenario.toml";
+
+/// How to run a scenario. None of it changes the results.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where the result goes.
+    pub target: Target,
+    /// The format of its tables.
+    pub format: Format,
+    /// How many threads to use.
+    pub threads: Threads,
+}
+
+impl Options {
+    /// Parquet tables, and as many threads as pay.
+    pub fn new(target: Target) -> Self {
+        Self { target, format: Format::default(), threads: Threads::default() }
+    }
+}
+
+/// A run whose result is on disk.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// The same as its `summary.json`.
+    pub summary: Summary,
+    /// Where it is.
+    pub folder: PathBuf,
+}
+
+/// Why a run has no result.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It never started, because the result could not go where it was asked to.
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    /// A file could not be written or read along the way.
+    #[error("the run failed: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// Runs `scenario` and writes its result. `on_progress` is called every few milliseconds; if it breaks, the
+/// run ends there and the result is marked as partial.
+pub fn run(
+    scenario: &Scenario,
+    options: &Options,
+    on_progress: impl FnMut(Status) -> ControlFlow<()>,
+) -> Result<Finished, Error> {
+    let copies = scenario.inputs.iter().map(|input| input.saved_as.clone());
+    let names =
+        Recorder::table_names(options.format).into_iter().chain([SAVED_SCENARIO.into()]).chain(copies);
+    let inputs = scenario.inputs.iter().map(|input| &input.path).chain(&scenario.path).cloned();
+    let folder = Folder::prepare(&options.target, names.collect(), inputs.collect())?;
+    save_scenario(scenario, folder.staging())?;
+
+    let recorder = Recorder::create(&scenario.simulation, folder.staging(), options.format)?;
+    let mut observer = Recording { recorder, on_progress };
+    let began = Instant::now();
+    let tuning = Tuning { threads: options.threads, ..Tuning::default() };
+    let outcome = tidegate_packet::run(&scenario.simulation, &tuning, &mut observer)?;
+
+    let about = About { base_rtt: scenario.base_rtt, wall: began.elapsed(), notes: &scenario.notes };
+    let mut summary = observer.recorder.finish(&outcome, &about)?;
+    let folder = folder.commit(&mut summary)?;
+    Ok(Finished { summary, folder })
+}
+
+/// With copies of its inputs, so that it reruns whatever becomes of the originals.
+fn save_scenario(scenario: &Scenario, directory: &Path) -> io::Result<()> {
+    for input in &scenario.inputs {
+        let copy = directory.join(&input.saved_as);
+        fs::create_dir_all(copy.parent().unwrap_or(directory))?;
+        fs::copy(&input.path, copy)?;
+    }
+    fs::write(directory.join(SAVED_SCENARIO), &scenario.resolved)
+}
+
+struct Recording<'a, F> {
+    recorder: Recorder<'a>,
+    on_progress: F,
+}
+
+impl<F: FnMut(Status) -> ControlFlow<()>> Observer for Recording<'_, F> {
+    fn on_flow(&mut self, record: &FlowRecord) -> io::Result<()> {
+        self.recorder.add_flow(record)
+    }
+
+    fn on_job(&mut self, record: &JobRecord) -> io::Result<()> {
+        self.recorder.add_job(record)
+    }
+
+    fn on_progress(&mut self, status: Status) -> ControlFlow<()> {
+        (self.on_progress)(status)
+    }
+}

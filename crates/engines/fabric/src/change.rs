@@ -1,0 +1,112 @@
+//! Links that fail, recover, pause or change rate during a run.
+
+use serde::{Deserialize, Serialize};
+use tidegate_units::{Invalid, Rate, Time};
+
+use crate::topology::Topology;
+
+/// What happens to a port. A packet that it has begun to send is not affected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It drops what waits and all that comes.
+    Down,
+    /// It works again.
+    Up,
+    /// It sends at this rate.
+    Rate(Rate),
+    /// It holds its packets for this long.
+    Pause(Time),
+}
+
+/// A change to one port at one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PortChange {
+    /// When.
+    pub at: Time,
+    /// Which port.
+    pub port: u32,
+    /// What happens.
+    pub change: Change,
+    /// When routing learns of a failure or a recovery.
+    pub noticed: Time,
+}
+
+/// One `[[event]]`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkEvent {
+    /// When it happens.
+    pub at: Time,
+    /// The names of the link's two ends.
+    pub link: Vec<String>,
+    /// The link fails or recovers.
+    pub state: Option<State>,
+    /// The link changes to this rate.
+    pub rate: Option<Rate>,
+    /// The link holds its packets for this long.
+    pub pause: Option<Time>,
+    /// Whether a rate or a pause applies only from the first end to the second.
+    #[serde(default)]
+    pub one_way: bool,
+    /// How long routing takes to notice a change of state.
+    #[serde(default)]
+    pub reroute_after: Time,
+}
+
+/// Whether a link works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Up,
+    Down,
+}
+
+impl LinkEvent {
+    /// The change for each port that it touches.
+    pub fn port_changes(&self, topology: &Topology) -> Result<Vec<PortChange>, Invalid> {
+        let change = match (self.state, self.rate, self.pause) {
+            (Some(_), None, None) if self.one_way => {
+                return Err(Invalid::new("one_way", "a link fails in both directions", "remove this key"));
+            }
+            (Some(State::Down), None, None) => Change::Down,
+            (Some(State::Up), None, None) => Change::Up,
+            (None, Some(rate), None) => Change::Rate(rate),
+            (None, None, Some(pause)) => Change::Pause(pause),
+            _ => {
+                return Err(Invalid::new("", "an event does one thing", "give one of state, rate and pause"));
+            }
+        };
+        if self.state.is_none() && self.reroute_after != Time::ZERO {
+            return Err(Invalid::new("reroute_after", "routes change only with state", "remove this key"));
+        }
+        let port = self.port(topology)?;
+        let ports = [port, topology.peer(port).port].into_iter().take(if self.one_way { 1 } else { 2 });
+        Ok(ports
+            .map(|port| PortChange { at: self.at, port, change, noticed: self.at + self.reroute_after })
+            .collect())
+    }
+
+    fn port(&self, topology: &Topology) -> Result<u32, Invalid> {
+        let find = |name: &String| {
+            topology.find(name).ok_or_else(|| {
+                let tiers = topology.tiers().iter();
+                let names = tiers.map(|tier| format!("{0}-0 to {0}-{1}", tier.name, tier.nodes.len() - 1));
+                let fix = format!("the nodes are {}", names.collect::<Vec<_>>().join(", "));
+                Invalid::new("link", format!("there is no node {name:?}"), fix)
+            })
+        };
+        let [from, to] = &self.link[..] else {
+            let fix = format!("name them, as in [\"host-0\", {:?}]", topology.name(topology.rack_of(0)));
+            return Err(Invalid::new("link", "a link has two ends", fix));
+        };
+        let (from_node, to_node) = (find(from)?, find(to)?);
+        let ports = topology.ports(from_node);
+        ports.clone().find(|&port| topology.peer(port).node == to_node).ok_or_else(|| {
+            let mut peers: Vec<_> =
+                ports.rev().take(8).map(|port| topology.name(topology.peer(port).node)).collect();
+            peers.reverse();
+            let fix = format!("the neighbours of {from} include {}", peers.join(", "));
+            Invalid::new("link", format!("{from} and {to} are not linked"), fix)
+        })
+    }
+}

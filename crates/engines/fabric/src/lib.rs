@@ -1,0 +1,20 @@
+//! The network between hosts: topology, routing, ports, switches and the event calendar.
+//!
+//! Everything that handles packets is generic over what they carry.
+
+mod change;
+pub mod load;
+mod network;
+mod packet;
+pub mod port;
+mod routing;
+pub mod schedule;
+pub mod settings;
+mod switch;
+pub mod topology;
+
+pub use change::{Change, LinkEvent, PortChange};
+pub use network::{Hop, Network, TierConfig};
+pub use packet::{Loss, Packet};
+pub use routing::{Routes, Routing};
+pub use switch::{SharedBuffer, Switches};

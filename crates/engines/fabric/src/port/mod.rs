@@ -1,0 +1,118 @@
+//! An output port: a queue in front of one direction of a link.
+//!
+//! A plain FIFO port knows when a packet will leave as soon as it accepts it, so it schedules the arrival
+//! at the next node at once and remembers only departure times (`eager`). Any other port holds the packets
+//! and wakes when the link is free (`held`). Both give the same results where both apply.
+
+mod classes;
+mod config;
+mod eager;
+mod held;
+mod meter;
+
+pub(crate) use config::Depth;
+pub use config::{Ecn, MAX_BUFFER_BYTES, MarkAt, QueueConfig};
+pub use meter::PortUse;
+use tidegate_units::{ByteTime, Time};
+
+use self::config::Marker;
+use self::eager::Departures;
+use self::held::Held;
+use self::meter::Meter;
+use crate::schedule::{Address, Layout, Outbox};
+use crate::{Network, Packet, SharedBuffer};
+
+/// What a port did with a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// It starts onto the link at this time.
+    Leaves(Time),
+    /// It waits, and [`Port::wake`] will report when it goes.
+    Held,
+    /// It is in the outbox's list of losses.
+    Dropped,
+}
+
+/// The memory that a node's ports draw on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pool {
+    /// Bytes waiting, and those that an eager port has not yet noticed leaving.
+    pub(crate) bytes: u64,
+    pub(crate) shared: Option<SharedBuffer>,
+}
+
+/// One output port. The fields that every packet touches come first.
+#[repr(C, align(64))]
+pub struct Port<B> {
+    held: Option<Box<Held<B>>>,
+    busy_until: Time,
+    byte_time: ByteTime,
+    delay: Time,
+    peer: Address,
+    depth: Depth,
+    limit: Depth,
+    departures: Departures,
+    meter: Meter,
+    marker: Marker,
+}
+
+impl<B: Copy + Default> Port<B> {
+    /// The port numbered `port`. It uses `token` for its timer, if it needs one.
+    pub fn new(network: &Network, layout: &Layout, port: u32, token: u32) -> Self {
+        let topology = network.topology();
+        let (node, peer) = (topology.owner(port), topology.peer(port));
+        let tier = network.config(node);
+        let config = if topology.uplinks(node).contains(&port) { tier.up } else { tier.down };
+        let is_plain =
+            config.classes == 1 && config.mark_at == MarkAt::Enqueue && tier.shared_buffer.is_none();
+        let timer = layout.timer(node, token);
+        Self {
+            held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
+            busy_until: Time::ZERO,
+            byte_time: ByteTime::new(topology.link(port).rate),
+            delay: network.hop(port).delay,
+            peer: layout.arrival(peer.node, peer.port - topology.ports(peer.node).start),
+            depth: Depth::default(),
+            limit: Depth::limit(config.buffer),
+            departures: Departures::default(),
+            meter: Meter::default(),
+            marker: Marker::new(config.ecn, network.seed().named("marking").numbered(port.into())),
+        }
+    }
+
+    /// Hands the port a packet.
+    #[inline(always)]
+    pub fn offer(&mut self, now: Time, packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+        if self.held.is_some() {
+            self.offer_held(now, packet, pool, out)
+        } else {
+            self.offer_eager(now, packet, pool, out)
+        }
+    }
+
+    /// Puts a packet on the link from `start`.
+    #[inline(always)]
+    fn transmit(&mut self, start: Time, packet: Packet<B>, out: &mut Outbox<B>) {
+        let duration = self.byte_time.of(packet.bytes());
+        self.busy_until = start + duration;
+        self.meter.on_transmit(packet.bytes(), duration);
+        out.send(self.busy_until + self.delay, self.peer, packet);
+    }
+
+    /// What the port did from the start of the run, or the last call, until just before `now`.
+    pub fn take_use(&mut self, now: Time, pool: &mut Pool) -> PortUse {
+        self.retire(now.since(Time(1)), pool);
+        // An eager port has already counted the future of its queue; a held one not even its past.
+        let mut ahead = Meter::default();
+        if self.held.is_none() {
+            for (start, bytes) in self.departures.iter() {
+                ahead.on_transmit(bytes, Time::ZERO);
+                ahead.on_wait(bytes, start - now);
+            }
+        } else {
+            ahead.on_join(self.depth, now);
+        }
+        ahead.on_busy(self.busy_until.since(now));
+        self.meter.take(ahead, self.depth)
+    }
+}

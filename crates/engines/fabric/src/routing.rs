@@ -1,0 +1,218 @@
+//! Which port a packet leaves a switch by.
+//!
+//! An intact layered topology needs no table: a switch knows the range of hosts below it. Anything else
+//! uses shortest paths, searched once per destination rack when a packet first needs them.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use tidegate_units::random::Seed;
+
+use crate::topology::Topology;
+
+/// How a switch chooses among equally short paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Routing {
+    /// By a hash of the flow and its direction, different at every switch.
+    #[default]
+    Ecmp,
+    /// Always the first, as in a spanning tree.
+    SinglePath,
+}
+
+/// All that one switch needs to route in an intact layered topology.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Router {
+    first_host: u32,
+    hosts_below: u32,
+    /// 2^40 divided by the hosts behind each downlink.
+    per_downlink: u64,
+    downlinks: u32,
+    uplinks: u32,
+    /// All ones under ECMP, else zero.
+    spread: u32,
+    salt: u64,
+}
+
+impl Router {
+    /// Which of `count` equal choices a flow takes.
+    #[inline]
+    fn choose(&self, count: u32, flow: u32, dst: u32) -> u32 {
+        let word = ((u64::from(flow) << 32 | u64::from(dst)) ^ self.salt).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let hash = ((word ^ (word >> 32)).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as u32;
+        ((u64::from(hash & self.spread) * u64::from(count)) >> 32) as u32
+    }
+
+    /// The port to leave by, counted from the switch's first.
+    #[inline]
+    pub fn next_port(&self, flow: u32, dst: u32) -> u32 {
+        let below = dst.wrapping_sub(self.first_host);
+        let down = (u64::from(below).wrapping_mul(self.per_downlink) >> 40) as u32;
+        let up = self.downlinks + self.choose(self.uplinks, flow, dst);
+        std::hint::select_unpredictable(below < self.hosts_below, down, up)
+    }
+}
+
+/// Every switch's way to every host, for one set of failed links.
+#[derive(Debug)]
+pub struct Routes {
+    topology: Arc<Topology>,
+    routers: Arc<[Router]>,
+    failed: BTreeSet<u32>,
+    /// Where each switch's words start in a table.
+    first_word: Arc<[u32]>,
+    /// For each rack, a bit for each port between switches that is on a shortest path to it.
+    tables: Vec<OnceLock<Box<[u64]>>>,
+}
+
+impl Routes {
+    /// The routes with every link up. `routing` gives each tier's rule.
+    pub fn new(topology: Arc<Topology>, routing: impl Fn(usize) -> Routing, seed: Seed) -> Self {
+        let seed = seed.named("routing");
+        let router = |switch: u32| {
+            let tier = topology.tier_of(switch);
+            let (hosts, downlinks) = (topology.hosts_below(switch), topology.tiers()[tier].downlinks);
+            Router {
+                first_host: hosts.start,
+                hosts_below: hosts.len() as u32,
+                per_downlink: (1 << 40) / (hosts.len() as u64 / u64::from(downlinks)) + 1,
+                downlinks,
+                uplinks: topology.uplinks(switch).len() as u32,
+                spread: if routing(tier) == Routing::Ecmp { u32::MAX } else { 0 },
+                salt: seed.numbered(switch.into()).0,
+            }
+        };
+        let words = topology.switches().scan(0, |words, switch| {
+            *words += trunks(&topology, switch).len().div_ceil(64) as u32;
+            Some(*words)
+        });
+        Self {
+            routers: topology.switches().map(router).collect(),
+            first_word: std::iter::once(0).chain(words).collect(),
+            tables: topology.tiers()[1].nodes.clone().map(|_| OnceLock::new()).collect(),
+            failed: BTreeSet::new(),
+            topology,
+        }
+    }
+
+    /// The routes that avoid `failed`, which holds both ports of each failed link.
+    pub fn avoiding(&self, mut failed: BTreeSet<u32>) -> Self {
+        // A host's only link has no way round it.
+        failed.retain(|&port| self.topology.link_tier(port) > 0);
+        Self {
+            topology: Arc::clone(&self.topology),
+            routers: Arc::clone(&self.routers),
+            first_word: Arc::clone(&self.first_word),
+            tables: self.tables.iter().map(|_| OnceLock::new()).collect(),
+            failed,
+        }
+    }
+
+    /// The topology that they cross.
+    pub fn topology(&self) -> &Topology {
+        &self.topology
+    }
+
+    /// Whether they are looked up in tables rather than computed.
+    pub fn are_searched(&self) -> bool {
+        !self.topology.is_layered() || !self.failed.is_empty()
+    }
+
+    /// The memory that the tables for every rack would take.
+    pub fn table_bytes(&self) -> u64 {
+        self.tables.len() as u64 * u64::from(self.first_word[self.routers.len()]) * 8
+    }
+
+    pub(crate) fn router(&self, switch: u32) -> &Router {
+        &self.routers[(switch - self.topology.hosts()) as usize]
+    }
+
+    /// The port by which a flow leaves `node` for host `dst`, unless failures have left no way.
+    #[inline]
+    pub fn next_port(&self, node: u32, flow: u32, dst: u32) -> Option<u32> {
+        let first = self.topology.ports(node).start;
+        if node < self.topology.hosts() {
+            return Some(first);
+        }
+        let (router, rack) = (self.router(node), self.topology.rack_of(dst));
+        if !self.are_searched() || node == rack {
+            return Some(first + router.next_port(flow, dst));
+        }
+        let count = self.words(node, rack).iter().map(|word| word.count_ones()).sum();
+        self.shortest(node, rack).nth(router.choose(count, flow, dst) as usize)
+    }
+
+    /// The ports that a flow crosses from host `src` to host `dst`, as far as it gets.
+    pub fn path(&self, src: u32, dst: u32, flow: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(self.next_port(src, flow, dst), move |&port| {
+            let node = self.topology.peer(port).node;
+            if node == dst { None } else { self.next_port(node, flow, dst) }
+        })
+    }
+
+    /// How many of `count` equal choices `switch` makes use of.
+    pub(crate) fn ways(&self, switch: u32, count: usize) -> usize {
+        if self.router(switch).spread == 0 { count.min(1) } else { count }
+    }
+
+    /// The ports of `switch` that lie on a shortest path to `rack`.
+    #[inline]
+    pub(crate) fn shortest(&self, switch: u32, rack: u32) -> impl Iterator<Item = u32> {
+        let firsts = (trunks(&self.topology, switch).start..).step_by(64);
+        self.words(switch, rack).iter().zip(firsts).flat_map(|(&word, first)| {
+            std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)))
+                .take_while(|&word| word != 0)
+                .map(move |word| first + word.trailing_zeros())
+        })
+    }
+
+    #[inline]
+    fn words(&self, switch: u32, rack: u32) -> &[u64] {
+        let index = |node: u32| (node - self.topology.hosts()) as usize;
+        let table = self.tables[index(rack)].get_or_init(|| self.search(rack));
+        &table[self.first_word[index(switch)] as usize..self.first_word[index(switch) + 1] as usize]
+    }
+
+    fn search(&self, rack: u32) -> Box<[u64]> {
+        let topology = &*self.topology;
+        let mut table = vec![0; self.first_word[self.routers.len()] as usize];
+        self.visit_outward(rack, |switch, port| {
+            let bit = port - trunks(topology, switch).start;
+            let word = self.first_word[(switch - topology.hosts()) as usize] + bit / 64;
+            table[word as usize] |= 1 << (bit % 64);
+        });
+        table.into()
+    }
+
+    /// Calls `visit` with each switch and port on a shortest path to `rack`, the nearest switches first.
+    pub(crate) fn visit_outward(&self, rack: u32, mut visit: impl FnMut(u32, u32)) {
+        let topology = &*self.topology;
+        let index = |node: u32| (node - topology.hosts()) as usize;
+        let mut distance = vec![u32::MAX; self.routers.len()];
+        distance[index(rack)] = 0;
+        let mut frontier = VecDeque::from([rack]);
+        while let Some(near) = frontier.pop_front() {
+            let farther = distance[index(near)] + 1;
+            let ports = trunks(topology, near);
+            let has_failed = self.failed.range(ports.clone()).next().is_some();
+            for port in ports.filter(|port| !(has_failed && self.failed.contains(port))) {
+                let far = topology.peer(port);
+                if distance[index(far.node)] > farther {
+                    distance[index(far.node)] = farther;
+                    frontier.push_back(far.node);
+                }
+                if distance[index(far.node)] == farther {
+                    visit(far.node, far.port);
+                }
+            }
+        }
+    }
+}
+
+/// A switch's ports that lead to other switches.
+#[inline]
+fn trunks(topology: &Topology, switch: u32) -> std::ops::Range<u32> {
+    if topology.tier_of(switch) == 1 { topology.uplinks(switch) } else { topology.ports(switch) }
+}

@@ -1,0 +1,83 @@
+//! Which nodes form a shard.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::event::{ARRIVAL, Address, NODE_SHIFT};
+use crate::Network;
+use crate::topology::Topology;
+
+const MAX_NODES: usize = 1 << (u64::BITS - NODE_SHIFT);
+
+/// Consecutive nodes grouped into shards, each of hosts alone or of switches alone.
+pub struct Layout {
+    shards: Vec<Range<u32>>,
+    shard_of: Vec<u32>,
+    changing: HashSet<u32>,
+    allow_eager: bool,
+}
+
+impl Layout {
+    /// Finding a switch's exact peak visits all its eager ports, so a larger switch has none.
+    pub(crate) const MAX_EAGER_RADIX: usize = 128;
+
+    /// Makes shards of about `shard_ports` ports. Without `allow_eager`, every port is a general one.
+    pub fn new(network: &Network, shard_ports: usize, allow_eager: bool) -> Self {
+        let topology = network.topology();
+        let mut shards: Vec<Range<u32>> = Vec::new();
+        let mut shard_of = Vec::new();
+        for node in 0..topology.switches().end {
+            // A host's event costs about as much as four of a switch's.
+            let weight = if node < topology.hosts() { 4 } else { 1 };
+            let ports_with =
+                |shard: &Range<u32>| (topology.ports(node).end - topology.ports(shard.start).start) as usize;
+            match shards.last_mut() {
+                Some(shard)
+                    if node != topology.hosts()
+                        && shard.len() < MAX_NODES
+                        && ports_with(shard) * weight <= shard_ports =>
+                {
+                    shard.end += 1;
+                }
+                _ => shards.push(node..node + 1),
+            }
+            shard_of.push(shards.len() as u32 - 1);
+        }
+        let changing = network.changes().iter().map(|change| change.port).collect();
+        Self { shards, shard_of, changing, allow_eager }
+    }
+
+    /// The nodes of each shard.
+    pub fn shards(&self) -> &[Range<u32>] {
+        &self.shards
+    }
+
+    /// The index of a node's shard.
+    #[inline]
+    pub fn shard_of(&self, node: u32) -> usize {
+        self.shard_of[node as usize] as usize
+    }
+
+    /// A timer of `node`. Timers that are due together fire in the order of their tokens, which are below 2^30.
+    #[inline]
+    pub fn timer(&self, node: u32, token: u32) -> Address {
+        let shard = self.shard_of(node);
+        Address { key: u64::from(node - self.shards[shard].start) << NODE_SHIFT, shard: shard as u32 }
+            .with_token(token)
+    }
+
+    /// A way into `node`. Packets that arrive together are taken in the order of `way`, which is below 2^30
+    /// and, for a link, the port's place among the node's own.
+    #[inline]
+    pub fn arrival(&self, node: u32, way: u32) -> Address {
+        let timer = self.timer(node, way);
+        Address { key: timer.key | ARRIVAL, ..timer }
+    }
+
+    /// Whether a port must be a general one even if it is a plain FIFO.
+    pub(crate) fn must_hold(&self, topology: &Topology, port: u32) -> bool {
+        !self.allow_eager
+            || topology.ports(topology.owner(port)).len() > Self::MAX_EAGER_RADIX
+            || self.changing.contains(&port)
+    }
+}

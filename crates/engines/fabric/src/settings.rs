@@ -1,0 +1,260 @@
+//! `[switch]` and `[host]` as a scenario writes them, and the defaults that suit a fabric.
+
+use std::collections::BTreeMap;
+
+use serde::de::{self, DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_untagged::UntaggedEnumVisitor;
+use tidegate_units::{Bytes, Invalid, QueueSize, Rate, Time};
+
+use crate::port::{Ecn, MAX_BUFFER_BYTES, MarkAt, QueueConfig};
+use crate::topology::Topology;
+use crate::{Packet, Routing, SharedBuffer, TierConfig};
+
+/// One value for every port, or a table of values by the port's rate.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum ByRate<T> {
+    /// The same everywhere.
+    All(T),
+    /// Such as `{ "1Gbps" = "20pkt", "10Gbps" = "65pkt" }`.
+    Each(BTreeMap<Rate, T>),
+}
+
+/// `[switch]`, or one tier's `[switch.TIER]` laid over it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SwitchSettings {
+    /// How much may wait at a port, in each class.
+    pub buffer: Option<ByRate<QueueSize>>,
+    /// When to mark.
+    pub ecn: Option<ByRate<Ecn>>,
+    /// Whether to mark on the way in or out.
+    pub ecn_at: Option<MarkAt>,
+    /// How many strict-priority classes a port has.
+    pub classes: Option<u8>,
+    /// Memory that a switch's ports share.
+    pub shared_buffer: Option<Bytes>,
+    /// The dynamic threshold of a shared buffer, as a multiple of its free memory.
+    pub alpha: Option<f64>,
+    /// The time that a packet takes to cross a switch, besides queueing.
+    pub latency: Option<Time>,
+    /// A packet is dropped by the `ttl`-th switch that it meets.
+    pub ttl: Option<u8>,
+    /// How to choose among equally short paths.
+    pub routing: Option<Routing>,
+}
+
+/// The facts about a scenario that defaults are scaled to.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    /// The round trip across the fabric with empty queues.
+    pub base_rtt: Time,
+    /// The largest packet.
+    pub packet_bytes: u16,
+    /// How many priority classes the traffic uses.
+    pub classes: u8,
+}
+
+impl SwitchSettings {
+    /// The configuration of a tier. What was left to defaults is filled in.
+    pub fn resolve(&mut self, topology: &Topology, tier: usize, scale: Scale) -> Result<TierConfig, Invalid> {
+        let shared_buffer = match (self.shared_buffer, self.alpha) {
+            (None, Some(_)) => {
+                return Err(Invalid::new(
+                    "alpha",
+                    "there is no shared buffer for it to divide",
+                    "set shared_buffer too",
+                ));
+            }
+            (None, None) => None,
+            (Some(Bytes(bytes)), _) => Some(SharedBuffer { bytes, alpha: *self.alpha.get_or_insert(1.0) }),
+        };
+        Invalid::unless_within("alpha", self.alpha.unwrap_or(1.0), 0.001..=1e6)?;
+        Invalid::unless_within(
+            "classes",
+            *self.classes.get_or_insert(scale.classes),
+            1..=Packet::<()>::CLASSES,
+        )?;
+        let ttl = *self.ttl.get_or_insert(u8::MAX);
+        Invalid::unless_within("ttl", ttl, 1..=u8::MAX)?;
+        let latency = *self.latency.get_or_insert_default();
+        Invalid::unless_within("latency", latency, Time::ZERO..=Time::secs(1))?;
+        self.ecn_at.get_or_insert_default();
+
+        let links = topology.links();
+        let rates = [tier.saturating_sub(1), tier.min(links.len() - 1)].map(|link| links[link].rate);
+        let (down, up) = (self.queue(rates[0], scale)?, self.queue(rates[1], scale)?);
+        self.buffer = Some(ByRate::from_pairs(rates, [down.buffer, up.buffer]));
+        self.ecn = Some(ByRate::from_pairs(rates, [down.ecn, up.ecn]));
+        Ok(TierConfig {
+            down,
+            up,
+            shared_buffer,
+            latency,
+            ttl,
+            routing: *self.routing.get_or_insert_default(),
+        })
+    }
+
+    fn queue(&self, rate: Rate, scale: Scale) -> Result<QueueConfig, Invalid> {
+        let (packet, in_flight) = (u64::from(scale.packet_bytes), rate.bytes_in(scale.base_rtt));
+        let ecn = self.ecn.as_ref().map(|ecn| ecn.at("ecn", rate)).transpose()?;
+        let threshold = match ecn {
+            Some(Ecn::Step(size) | Ecn::Ramp { max: size, .. }) => size.bytes(scale.packet_bytes),
+            _ => 0,
+        };
+        let buffer = match (&self.buffer, self.shared_buffer) {
+            (Some(buffer), _) => buffer.at("buffer", rate)?,
+            (None, Some(Bytes(shared))) => QueueSize::Bytes(shared.min(MAX_BUFFER_BYTES)),
+            (None, None) => {
+                let bytes = (100 * packet).max(in_flight.max(threshold).saturating_mul(4));
+                QueueSize::Bytes(bytes.min(MAX_BUFFER_BYTES))
+            }
+        };
+        if let QueueSize::Bytes(bytes) = buffer {
+            Invalid::unless_within("buffer", Bytes(bytes), Bytes(0)..=Bytes(MAX_BUFFER_BYTES))?;
+        }
+        let room =
+            buffer.bytes(scale.packet_bytes).min(self.shared_buffer.map_or(u64::MAX, |shared| shared.0));
+        if threshold > room {
+            let problem = format!("at {rate} the threshold is above the buffer, so nothing would be marked");
+            let limit = if room < buffer.bytes(scale.packet_bytes) { QueueSize::Bytes(room) } else { buffer };
+            return Err(Invalid::new("ecn", problem, format!("keep it below {limit}, or write \"off\"")));
+        }
+        // DCTCP's authors mark at 20 packets at 1 Gb/s, and show that a seventh of the BDP is the least.
+        let default = (20 * packet).max(in_flight / 2).min(room / 3).max(1);
+        let ecn = ecn.unwrap_or(Ecn::Step(match buffer {
+            QueueSize::Packets(_) => QueueSize::Packets(default.div_ceil(packet)),
+            QueueSize::Bytes(_) => QueueSize::Bytes(default),
+        }));
+        let ecn = if self.ecn.is_none() && default > room { Ecn::Off } else { ecn };
+        Ok(QueueConfig {
+            buffer,
+            ecn,
+            mark_at: self.ecn_at.unwrap_or_default(),
+            classes: self.classes.unwrap_or(1),
+        })
+    }
+}
+
+impl<T: Copy + PartialEq> ByRate<T> {
+    fn at(&self, key: &str, rate: Rate) -> Result<T, Invalid> {
+        match self {
+            Self::All(value) => Ok(*value),
+            Self::Each(values) => values.get(&rate).copied().ok_or_else(|| {
+                Invalid::new(
+                    key,
+                    format!("there is no entry for the ports at {rate}"),
+                    format!("add \"{rate}\" = ..."),
+                )
+            }),
+        }
+    }
+
+    fn from_pairs(rates: [Rate; 2], values: [T; 2]) -> Self {
+        if values[0] == values[1] {
+            Self::All(values[0])
+        } else {
+            Self::Each(rates.into_iter().zip(values).collect())
+        }
+    }
+}
+
+/// A table whose first key starts with a digit is by rate; any other is a `T` of its own.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for ByRate<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting("a size such as \"100pkt\", or a table of them by rate")
+            .string(|text| T::deserialize(text.into_deserializer()).map(Self::All))
+            .i64(|number| T::deserialize(number.into_deserializer()).map(Self::All))
+            .map(|mut map| {
+                let first: Option<String> = de::MapAccess::next_key(&mut map)?;
+                let is_by_rate =
+                    first.as_ref().is_none_or(|key| key.starts_with(|c: char| c.is_ascii_digit()));
+                let whole = de::value::MapAccessDeserializer::new(Resumed { first, rest: map });
+                if is_by_rate {
+                    BTreeMap::deserialize(whole).map(Self::Each)
+                } else {
+                    T::deserialize(whole).map(Self::All)
+                }
+            })
+            .deserialize(deserializer)
+    }
+}
+
+/// A map whose first key has been looked at.
+struct Resumed<M> {
+    first: Option<String>,
+    rest: M,
+}
+
+impl<'de, M: de::MapAccess<'de>> de::MapAccess<'de> for Resumed<M> {
+    type Error = M::Error;
+
+    fn next_key_seed<K: de::DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, M::Error> {
+        match self.first.take() {
+            Some(key) => seed.deserialize(key.into_deserializer()).map(Some),
+            None => self.rest.next_key_seed(seed),
+        }
+    }
+
+    fn next_value_seed<V: de::DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, M::Error> {
+        self.rest.next_value_seed(seed)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RampTable {
+    min: QueueSize,
+    max: QueueSize,
+    probability: Option<f64>,
+}
+
+impl<'de> Deserialize<'de> for Ecn {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        use de::Error;
+        let step = |text: &str| match text {
+            "off" => Ok(Self::Off),
+            _ => match text.parse::<QueueSize>().map_err(Error::custom)? {
+                size if size.bytes(1) == 0 => {
+                    Err(Error::custom("this would mark every packet; write \"off\" for no marks"))
+                }
+                size => Ok(Self::Step(size)),
+            },
+        };
+        UntaggedEnumVisitor::new()
+            .expecting("\"off\", a size such as \"65pkt\", or a table with min and max")
+            .string(step)
+            .i64(|number| step(&number.to_string()))
+            .map(|map| {
+                let RampTable { min, max, probability } = map.deserialize()?;
+                let probability = probability.unwrap_or(1.0);
+                if min.map(|_| 0) != max.map(|_| 0) || min.bytes(1) >= max.bytes(1) {
+                    return Err(Error::custom(
+                        "the ramp does not rise; give min below max, in the same unit",
+                    ));
+                }
+                if !(0.0..=1.0).contains(&probability) {
+                    return Err(Error::custom(format!(
+                        "{probability} is no probability; use a value from 0 to 1"
+                    )));
+                }
+                Ok(Self::Ramp { min, max, probability })
+            })
+            .deserialize(deserializer)
+    }
+}
+
+impl Serialize for Ecn {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Off => serializer.serialize_str("off"),
+            Self::Step(size) => size.serialize(serializer),
+            Self::Ramp { min, max, probability } => {
+                RampTable { min, max, probability: Some(probability) }.serialize(serializer)
+            }
+        }
+    }
+}

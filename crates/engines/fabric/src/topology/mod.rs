@@ -1,0 +1,161 @@
+//! Hosts, switches and the links between them.
+//!
+//! Nodes are numbered tier by tier, hosts first and rack by rack. A link is two ports, one for each
+//! direction. Ports are numbered node by node; a switch's ports toward its own hosts come first.
+
+mod jellyfish;
+mod shape;
+mod wiring;
+
+use std::ops::Range;
+
+pub use shape::{Blueprint, MAX_HOSTS, Shape};
+use tidegate_units::{Rate, Time};
+
+/// One layer of nodes.
+#[derive(Clone, Debug)]
+pub struct Tier {
+    /// Such as "host", "edge" or "spine".
+    pub name: String,
+    /// Its nodes.
+    pub nodes: Range<u32>,
+    /// How many ports of each node lead down.
+    pub downlinks: u32,
+    /// How many hosts each node reaches by going only down.
+    pub hosts_below: u32,
+}
+
+/// The rate and propagation delay of a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link {
+    /// In each direction.
+    pub rate: Rate,
+    /// One way.
+    pub delay: Time,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    first_port: u32,
+    first_host: u32,
+    tier: u8,
+}
+
+/// The far end of a port's link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Peer {
+    /// The node there.
+    pub node: u32,
+    /// That node's port on the same link.
+    pub port: u32,
+}
+
+/// A connected graph of hosts and switches.
+#[derive(Debug)]
+pub struct Topology {
+    tiers: Vec<Tier>,
+    /// By the tier of a link's lower end.
+    links: Vec<Link>,
+    /// One more than there are nodes, to close the last range of ports.
+    nodes: Vec<Node>,
+    peers: Vec<Peer>,
+    layered: bool,
+}
+
+impl Topology {
+    /// How many hosts there are.
+    #[inline]
+    pub fn hosts(&self) -> u32 {
+        self.tiers[0].nodes.end
+    }
+
+    /// The switches' node numbers.
+    pub fn switches(&self) -> Range<u32> {
+        self.hosts()..self.nodes.len() as u32 - 1
+    }
+
+    /// How many ports there are: two per link.
+    pub fn port_count(&self) -> u32 {
+        self.peers.len() as u32
+    }
+
+    /// The tiers, from the hosts up.
+    pub fn tiers(&self) -> &[Tier] {
+        &self.tiers
+    }
+
+    /// Each tier's links to the one above it (or to its own), from the hosts up.
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// Whether every shortest path goes up until the destination is below, and then down.
+    pub fn is_layered(&self) -> bool {
+        self.layered
+    }
+
+    /// The index of a node's tier.
+    #[inline]
+    pub fn tier_of(&self, node: u32) -> usize {
+        self.nodes[node as usize].tier.into()
+    }
+
+    /// A node's ports.
+    #[inline]
+    pub fn ports(&self, node: u32) -> Range<u32> {
+        self.nodes[node as usize].first_port..self.nodes[node as usize + 1].first_port
+    }
+
+    /// A node's ports that lead up or sideways.
+    pub fn uplinks(&self, node: u32) -> Range<u32> {
+        let ports = self.ports(node);
+        ports.start + self.tiers[self.tier_of(node)].downlinks..ports.end
+    }
+
+    /// The hosts that a node reaches by going only down.
+    #[inline]
+    pub fn hosts_below(&self, node: u32) -> Range<u32> {
+        let first = self.nodes[node as usize].first_host;
+        first..first + self.tiers[self.tier_of(node)].hosts_below
+    }
+
+    /// The far end of a port's link.
+    #[inline]
+    pub fn peer(&self, port: u32) -> Peer {
+        self.peers[port as usize]
+    }
+
+    /// The node that a port belongs to.
+    pub fn owner(&self, port: u32) -> u32 {
+        self.peer(self.peer(port).port).node
+    }
+
+    /// The switch that a host is plugged into.
+    #[inline]
+    pub fn rack_of(&self, host: u32) -> u32 {
+        self.peer(self.ports(host).start).node
+    }
+
+    /// The index into [`Topology::links`] of a port's link.
+    pub fn link_tier(&self, port: u32) -> usize {
+        self.tier_of(self.owner(port)).min(self.tier_of(self.peer(port).node))
+    }
+
+    /// A port's link.
+    pub fn link(&self, port: u32) -> Link {
+        self.links[self.link_tier(port)]
+    }
+
+    /// A node's name, such as "host-3" or "core-0".
+    pub fn name(&self, node: u32) -> String {
+        let tier = &self.tiers[self.tier_of(node)];
+        format!("{}-{}", tier.name, node - tier.nodes.start)
+    }
+
+    /// The node with this name.
+    pub fn find(&self, name: &str) -> Option<u32> {
+        let (tier, index) = name.rsplit_once('-')?;
+        let tier = self.tiers.iter().find(|known| known.name == tier)?;
+        tier.nodes.clone().nth(index.parse().ok()?)
+    }
+}

@@ -1,0 +1,85 @@
+//! What the engine is told.
+
+use std::num::NonZeroUsize;
+
+use tidegate_fabric::Network;
+use tidegate_traffic::Group;
+use tidegate_transport::Transport;
+use tidegate_units::{QueueSize, Time};
+
+/// A run, with nothing left to defaults.
+pub struct Simulation {
+    /// The fabric.
+    pub network: Network,
+    /// The traffic.
+    pub groups: Vec<Group>,
+    /// How each group is carried.
+    pub carriage: Vec<Carriage>,
+    /// How hosts queue.
+    pub nic: NicQueue,
+    /// When to stop. Without it the run stops when every flow that can end has.
+    pub duration: Option<Time>,
+    /// When measurement starts.
+    pub warmup: Time,
+    /// The run stops early rather than have more flows open at once.
+    pub max_open_flows: u64,
+}
+
+/// How the packets of one traffic group travel.
+#[derive(Clone)]
+pub struct Carriage {
+    /// The protocol.
+    pub transport: Transport,
+    /// The priority class, in both directions.
+    pub class: u8,
+}
+
+/// What a host does when its flows send faster than its link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NicQueue {
+    /// A flow that has queued this much waits until it has all left, like Linux's TCP small queues.
+    Backpressure(QueueSize),
+    /// Flows never wait; the NIC marks and drops like a switch port.
+    DropTail,
+}
+
+/// How many threads a run may use. Results are the same for any choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Threads {
+    /// Up to one for each core, and only while that is measurably faster.
+    #[default]
+    Auto,
+    /// This many, on every window that has enough events to share.
+    Exactly(NonZeroUsize),
+}
+
+/// How the engine goes about a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// How many threads it may use.
+    pub threads: Threads,
+    /// The fewest events in a window that are shared among threads.
+    pub parallel_events: usize,
+    /// About how many switch ports a shard has. This may reorder simultaneous timers of one host.
+    pub shard_ports: usize,
+    /// Whether plain FIFO ports take their fast path.
+    pub eager_ports: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { threads: Threads::Auto, parallel_events: 1_500, shard_ports: 768, eager_ports: true }
+    }
+}
+
+impl Simulation {
+    /// About how much memory a port takes, with the packets that are usually on their way to it.
+    pub const BYTES_PER_PORT: u64 = 1_000;
+    /// About how much memory an open flow takes, with its first window of packets.
+    pub const BYTES_PER_FLOW: u64 = 1_600;
+
+    /// Whether endless flows keep the run going until its duration.
+    pub fn lasts_its_duration(&self) -> bool {
+        self.duration.is_some() && self.groups.iter().any(|group| !group.comes_to_an_end())
+    }
+}

@@ -1,0 +1,275 @@
+//! The main loop.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::{io, thread};
+
+use tidegate_fabric::port::PortUse;
+use tidegate_fabric::schedule::{Calendar, Layout};
+use tidegate_fabric::{Loss, PortChange};
+use tidegate_traffic::{Status, Workload};
+use tidegate_transport::Kind;
+use tidegate_units::Time;
+
+use crate::annex::Annexes;
+use crate::crew::{Crew, Site};
+use crate::flows::Flows;
+use crate::shard::{Members, Shard};
+use crate::timeline::{Action, Timeline};
+use crate::{Ending, Observer, Outcome, Simulation, Totals, Tuning};
+
+/// Events between two reports of progress.
+const PROGRESS_EVENTS: usize = 200_000;
+
+/// Runs a simulation to its end. It fails only if the observer does, or a flow list can no longer be read.
+pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer) -> io::Result<Outcome> {
+    let network = &simulation.network;
+    let layout = Layout::new(network, tuning.shard_ports, tuning.eager_ports);
+    let annexes = Annexes::new();
+    let shards =
+        layout.shards().iter().map(|nodes| Shard::new(network, &layout, nodes.clone(), &annexes)).collect();
+    let framings = simulation.carriage.iter().map(|carriage| carriage.transport.framing);
+    let lookahead = network.lookahead(framings.clone().map(|framing| framing.ack_bytes()).min().unwrap_or(1));
+    let horizon = network.slowest_hop(framings.map(|framing| framing.full_bytes()).max().unwrap_or(1));
+    let calendar = || Calendar::new(layout.shards().len(), lookahead, horizon);
+    let site = Site::new(network.topology(), &layout, shards, tuning.threads, calendar);
+    thread::scope(|scope| {
+        let mut coordinator = Coordinator {
+            simulation,
+            layout: &layout,
+            annexes: &annexes,
+            observer,
+            crew: Crew::new(&site, scope, tuning),
+            workload: Workload::new(&simulation.groups, network.seed())?,
+            flows: Flows::new(simulation, &layout),
+            timeline: Timeline::new(simulation),
+            failed_ports: BTreeSet::new(),
+            now: Time::ZERO,
+            active: Vec::new(),
+            ended: Vec::new(),
+            totals: Totals::default(),
+        };
+        let ending = coordinator.run()?;
+        coordinator.finish(ending)
+    })
+}
+
+struct Coordinator<'scope, 'env, 'a, 'o> {
+    simulation: &'a Simulation,
+    layout: &'a Layout,
+    annexes: &'a Annexes,
+    observer: &'o mut dyn Observer,
+    crew: Crew<'scope, 'env, 'a>,
+    workload: Workload<'a>,
+    flows: Flows<'a>,
+    timeline: Timeline,
+    failed_ports: BTreeSet<u32>,
+    /// Every event before this time has run.
+    now: Time,
+    /// The shards that have events in this step.
+    active: Vec<usize>,
+    ended: Vec<(Time, u32, u32)>,
+    totals: Totals,
+}
+
+impl Coordinator<'_, '_, '_, '_> {
+    fn run(&mut self) -> io::Result<Ending> {
+        let duration = self.simulation.duration;
+        let limit = duration.unwrap_or(Time::LIMIT);
+        let waits_for_duration = self.simulation.lasts_its_duration();
+        let mut unreported = 0;
+        loop {
+            if self.flows.awaited == 0 && !self.workload.has_awaited_flows() && !waits_for_duration {
+                return Ok(Ending::Drained);
+            }
+            let due = self.crew.workers.iter().map(|worker| worker.out.calendar.next_due());
+            let next =
+                due.fold(self.workload.next_start().min(self.timeline.next_at()), Time::min).max(self.now);
+            if next >= limit {
+                self.now = limit;
+                return Ok(if duration.is_some() { Ending::Duration } else { Ending::TimeLimit });
+            }
+            let end = self.begin_step(next, limit)?;
+            while let Some(flow) = self.workload.next_before(end)? {
+                self.flows.start(flow, &mut self.crew);
+                // A job's flows start together, so that none is left without its record.
+                if self.flows.open_count() > self.simulation.max_open_flows && self.workload.is_between_jobs()
+                {
+                    return Ok(Ending::TooManyFlows);
+                }
+            }
+            unreported += 1 + self.run_events();
+            self.now = end;
+            self.collect()?;
+            if unreported >= PROGRESS_EVENTS {
+                unreported = 0;
+                if self
+                    .observer
+                    .on_progress(crate::Status { now: end, flows_ended: self.flows.ended })
+                    .is_break()
+                {
+                    return Ok(Ending::Interrupted);
+                }
+            }
+        }
+    }
+
+    /// Moves to the window that holds `next`, does what is due then, and returns when the step must end.
+    #[inline]
+    fn begin_step(&mut self, next: Time, limit: Time) -> io::Result<Time> {
+        for worker in &mut self.crew.workers {
+            worker.out.calendar.advance(next);
+        }
+        if self.timeline.next_at() <= next {
+            self.act(next)?;
+        }
+        let calendar = &self.crew.workers[0].out.calendar;
+        let end = (calendar.base() + calendar.width()).min(self.timeline.next_at()).min(limit);
+        for worker in &mut self.crew.workers {
+            worker.out.end = end;
+        }
+        Ok(end)
+    }
+
+    /// Returns how many events there were.
+    #[inline]
+    fn run_events(&mut self) -> usize {
+        let (mut events, shards, active) = (0, &mut self.crew.shards, &mut self.active);
+        active.clear();
+        for worker in &mut self.crew.workers {
+            worker.out.calendar.take_due(|shard, chunk| {
+                let inbox = &mut shards[shard].inbox;
+                if inbox.is_empty() {
+                    active.push(shard);
+                }
+                events += chunk.len();
+                inbox.push(chunk);
+            });
+        }
+        self.crew.run(active, events);
+        events
+    }
+
+    /// Gathers the step's losses, then closes the flows that ended, in order of time and number.
+    #[inline]
+    fn collect(&mut self) -> io::Result<()> {
+        for worker in 0..self.crew.workers.len() {
+            while let Some((packet, loss)) = self.crew.workers[worker].out.losses.pop() {
+                match loss {
+                    Loss::Overflow => self.totals.overflowed.count(packet.bytes()),
+                    Loss::Expired => self.totals.expired.count(packet.bytes()),
+                    Loss::Unreachable => self.totals.unreachable.count(packet.bytes()),
+                }
+                self.annexes.detach(&packet);
+                if packet.body.kind() == Some(Kind::Datagram) {
+                    let shard = self.layout.shard_of(packet.dst);
+                    self.crew.hosts(shard).on_lost_datagram(self.now, &packet);
+                    self.ended.append(&mut self.crew.hosts(shard).ended);
+                }
+            }
+        }
+        for &shard in &self.active {
+            if let Members::Hosts(hosts) = &mut self.crew.shards[shard].members
+                && !hosts.ended.is_empty()
+            {
+                self.ended.append(&mut hosts.ended);
+            }
+        }
+        if self.ended.is_empty() {
+            return Ok(());
+        }
+        self.ended.sort_unstable();
+        for (at, _, entry) in self.ended.drain(..) {
+            self.flows.close(entry, at, Status::Failed, &mut self.crew, self.observer)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn act(&mut self, now: Time) -> io::Result<()> {
+        let failed_before = self.failed_ports.clone();
+        while let Some(action) = self.timeline.pop_due(now) {
+            match action {
+                Action::ChangePort(change) => self.change_port(change),
+                Action::Notice { port, is_down: true } => drop(self.failed_ports.insert(port)),
+                Action::Notice { port, is_down: false } => drop(self.failed_ports.remove(&port)),
+                Action::EndWarmup => {
+                    self.flows.end_warmup(&mut self.crew);
+                    self.take_use(now);
+                }
+                Action::StopGroup(group) => {
+                    for entry in self.flows.entries(|flow| flow.group == group) {
+                        self.flows.close(entry, now, Status::Terminated, &mut self.crew, self.observer)?;
+                    }
+                }
+            }
+        }
+        if self.failed_ports != failed_before {
+            let routes = Arc::new(self.simulation.network.routes().avoiding(self.failed_ports.clone()));
+            for shard in &mut self.crew.shards {
+                if let Members::Switches(switches) = &mut shard.members {
+                    switches.reroute(&routes);
+                }
+            }
+            self.flows.rerouted_at = now;
+        }
+        Ok(())
+    }
+
+    fn change_port(&mut self, PortChange { at, port, change, .. }: PortChange) {
+        let node = self.simulation.network.topology().owner(port);
+        let port = match &mut self.crew.shards[self.layout.shard_of(node)].members {
+            Members::Hosts(hosts) => hosts.port(node),
+            Members::Switches(switches) => switches.port(port),
+        };
+        port.apply(at, change, &mut self.crew.workers[0].out);
+    }
+
+    /// Every port's use and every switch's peak since the last call.
+    fn take_use(&mut self, now: Time) -> (Vec<PortUse>, Vec<u64>) {
+        let (mut ports, mut peaks) = (Vec::new(), Vec::new());
+        for shard in &mut self.crew.shards {
+            match &mut shard.members {
+                Members::Hosts(hosts) => hosts.take_use(now, &mut ports),
+                Members::Switches(switches) => switches.take_use(now, &mut ports, &mut peaks),
+            }
+        }
+        self.totals.hops += ports.iter().map(|port| port.packets).sum::<u64>();
+        self.totals.marks += ports.iter().map(|port| port.marks).sum::<u64>();
+        (ports, peaks)
+    }
+
+    fn finish(mut self, ending: Ending) -> io::Result<Outcome> {
+        for entry in self.flows.entries(|_| true) {
+            self.flows.close(entry, self.now, Status::Open, &mut self.crew, self.observer)?;
+        }
+        let (ports, switch_peak_bytes) = self.take_use(self.now);
+        let mut totals = self.totals;
+        for shard in &self.crew.shards {
+            match &shard.members {
+                Members::Hosts(hosts) => {
+                    hosts.sent().for_each(|sent| totals.sent += sent);
+                    totals.delivered += hosts.delivered;
+                    hosts.held().for_each(|packet| totals.in_flight.count(packet.bytes()));
+                }
+                Members::Switches(switches) => {
+                    switches.held().for_each(|packet| totals.in_flight.count(packet.bytes()))
+                }
+            }
+        }
+        let on_links = self.crew.workers.iter().flat_map(|worker| worker.out.calendar.packets());
+        on_links
+            .filter(|packet| packet.body.kind().is_some())
+            .for_each(|packet| totals.in_flight.count(packet.bytes()));
+        let measured_from = if self.flows.in_warmup { Time::ZERO } else { self.simulation.warmup };
+        Ok(Outcome {
+            ending,
+            end: self.now,
+            totals,
+            measured_from,
+            ports,
+            switch_peak_bytes,
+            threads: self.crew.threads_used(),
+        })
+    }
+}

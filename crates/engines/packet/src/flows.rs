@@ -1,0 +1,179 @@
+//! The open flows: setting up their two ends, and writing their records when they close.
+//!
+//! Both ends are freed together, once the sender is done, so a receiver answers for as long as it is needed.
+
+use std::io;
+
+use slab::Slab;
+use tidegate_congestion::Path;
+use tidegate_fabric::Hop;
+use tidegate_fabric::schedule::Layout;
+use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
+use tidegate_transport::{Receiver, Sender};
+use tidegate_units::Time;
+use tidegate_units::random::Seed;
+
+use crate::crew::Crew;
+use crate::host::{End, Receiving, Sending, Timer};
+use crate::wire::{Body, Packet};
+use crate::{Observer, Simulation, ideal};
+
+/// A start is ordered like an arrival, on ways in that no link uses.
+const FIRST_START_WAY: u32 = 1 << 29;
+
+struct Open {
+    flow: Flow,
+    sender_slot: u32,
+    receiver_slot: u32,
+    ideal: Option<Time>,
+    warmup_bytes: u64,
+}
+
+pub(crate) struct Flows<'a> {
+    simulation: &'a Simulation,
+    layout: &'a Layout,
+    open: Slab<Open>,
+    jobs: Jobs,
+    path: Vec<Hop>,
+    seed: Seed,
+    /// The latest start, and how many flows have had it.
+    together: (Time, u32),
+    /// How many open flows a run without a duration waits for.
+    pub awaited: u64,
+    pub ended: u64,
+    /// When the routes last changed.
+    pub rerouted_at: Time,
+    pub in_warmup: bool,
+}
+
+impl<'a> Flows<'a> {
+    pub fn new(simulation: &'a Simulation, layout: &'a Layout) -> Self {
+        Self {
+            simulation,
+            layout,
+            open: Slab::new(),
+            jobs: Jobs::default(),
+            path: Vec::new(),
+            seed: simulation.network.seed().named("senders"),
+            together: (Time::ZERO, 0),
+            awaited: 0,
+            ended: 0,
+            rerouted_at: Time::ZERO,
+            in_warmup: simulation.warmup > Time::ZERO,
+        }
+    }
+
+    pub fn open_count(&self) -> u64 {
+        self.open.len() as u64
+    }
+
+    /// Sets up a flow that starts in the current window.
+    pub fn start(&mut self, flow: Flow, crew: &mut Crew<'_, '_, '_>) {
+        let (network, layout) = (&self.simulation.network, self.layout);
+        let carriage = &self.simulation.carriage[usize::from(flow.group)];
+        let (transport, framing) = (&carriage.transport, carriage.transport.framing);
+        let ideal = self.ideal(&flow, false);
+        let path = Path {
+            mss: framing.mss,
+            header: framing.header,
+            line_rate: network.topology().links()[0].rate,
+            base_rtt: ideal::path_rtt(&self.path, framing),
+            hops: self.path.len() as u32,
+        };
+
+        let (src_shard, dst_shard) = (layout.shard_of(flow.src), layout.shard_of(flow.dst));
+        let sender_slot = crew.hosts(src_shard).senders.vacant_key() as u32;
+        let receiver_slot = crew.hosts(dst_shard).receivers.vacant_key() as u32;
+        let entry =
+            self.open.insert(Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes: 0 }) as u32;
+        let end = |peer, peer_slot, timer| End {
+            flow: flow.id,
+            entry,
+            peer,
+            peer_slot,
+            class: carriage.class,
+            timer,
+        };
+        crew.hosts(src_shard).senders.insert(Sending::new(
+            end(flow.dst, receiver_slot, Timer::sender(layout, flow.src, sender_slot)),
+            sender_slot,
+            Sender::new(transport, flow.bytes, &path, self.seed.numbered(flow.id.into())),
+            carriage,
+            self.simulation.nic,
+        ));
+        crew.hosts(dst_shard).receivers.insert(Receiving {
+            end: end(flow.src, sender_slot, Timer::receiver(layout, flow.dst, receiver_slot)),
+            receiver: Receiver::new(transport, flow.bytes),
+            last_delivery: flow.start,
+        });
+        self.awaited += u64::from(self.is_awaited(&flow));
+
+        self.together = (flow.start, if self.together.0 == flow.start { self.together.1 + 1 } else { 0 });
+        let way = layout.arrival(flow.src, FIRST_START_WAY + self.together.1 % FIRST_START_WAY);
+        crew.workers[0].out.send(
+            flow.start,
+            way,
+            Packet::new(flow.src, flow.id, 0, 0, false, Body::start(sender_slot)),
+        );
+    }
+
+    /// Leaves the flow's links in `self.path`.
+    fn ideal(&mut self, flow: &Flow, rerouted: bool) -> Option<Time> {
+        self.path.clear();
+        self.path.extend(ideal::hops(&self.simulation.network, flow.src, flow.dst));
+        let transport = &self.simulation.carriage[usize::from(flow.group)].transport;
+        flow.bytes.map(|bytes| ideal::completion_time(&self.path, transport, bytes, rerouted))
+    }
+
+    fn is_awaited(&self, flow: &Flow) -> bool {
+        self.simulation.groups[usize::from(flow.group)].comes_to_an_end()
+    }
+
+    /// Frees a flow and reports it. Unless every byte has arrived, it ends at `now` with `otherwise`.
+    pub fn close(
+        &mut self,
+        entry: u32,
+        now: Time,
+        otherwise: Status,
+        crew: &mut Crew<'_, '_, '_>,
+        observer: &mut dyn Observer,
+    ) -> io::Result<()> {
+        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes } = self.open.remove(entry as usize);
+        let progress =
+            crew.hosts(self.layout.shard_of(flow.src)).senders.remove(sender_slot as usize).sender.progress();
+        let receiving = crew.hosts(self.layout.shard_of(flow.dst)).receivers.remove(receiver_slot as usize);
+        self.awaited -= u64::from(self.is_awaited(&flow));
+        self.ended += 1;
+
+        let delivered_bytes = receiving.receiver.delivered_bytes();
+        let has_finished = flow.bytes == Some(delivered_bytes);
+        let record = FlowRecord {
+            flow,
+            status: if has_finished { Status::Finished } else { otherwise },
+            elapsed: if has_finished { receiving.last_delivery } else { now }.since(flow.start),
+            ideal: if self.rerouted_at > flow.start { self.ideal(&flow, true) } else { ideal },
+            delivered_bytes,
+            warmup_bytes: if self.in_warmup { delivered_bytes } else { warmup_bytes },
+            retransmits: progress.retransmits,
+            timeouts: progress.timeouts,
+        };
+        observer.on_flow(&record)?;
+        self.jobs.on_flow(&record).map_or(Ok(()), |job| observer.on_job(&job))
+    }
+
+    /// The entries of the open flows that pass `filter`, in order of the flows' numbers.
+    pub fn entries(&self, filter: impl Fn(&Flow) -> bool) -> Vec<u32> {
+        let mut entries: Vec<_> =
+            self.open.iter().filter(|(_, open)| filter(&open.flow)).map(|(entry, _)| entry as u32).collect();
+        entries.sort_unstable_by_key(|&entry| self.open[entry as usize].flow.id);
+        entries
+    }
+
+    pub fn end_warmup(&mut self, crew: &mut Crew<'_, '_, '_>) {
+        self.in_warmup = false;
+        for (_, open) in &mut self.open {
+            let hosts = crew.hosts(self.layout.shard_of(open.flow.dst));
+            open.warmup_bytes = hosts.receivers[open.receiver_slot as usize].receiver.delivered_bytes();
+        }
+    }
+}

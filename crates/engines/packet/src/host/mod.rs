@@ -1,0 +1,192 @@
+//! The hosts of one shard: their NICs, and the ends of their flows.
+
+mod nic;
+mod receiving;
+mod sending;
+
+use std::ops::Range;
+
+use slab::Slab;
+use tidegate_fabric::Network;
+use tidegate_fabric::port::{Pool, Port, PortUse};
+use tidegate_fabric::schedule::{Address, Layout, Nodes};
+use tidegate_transport::Segment;
+use tidegate_units::Time;
+
+use self::nic::Nic;
+pub(crate) use self::receiving::Receiving;
+pub(crate) use self::sending::Sending;
+use crate::annex::Annexes;
+use crate::outcome::Amount;
+use crate::wire::{Body, Outbox, Packet};
+
+// A timer's token is its kind above its slot. The NIC's fires first, so that it has room for the others.
+const SLOT_BITS: u32 = 28;
+const NIC_TIMER: u32 = 0;
+const SENDER_TIMER: u32 = 1 << SLOT_BITS;
+const READY_TIMER: u32 = 2 << SLOT_BITS;
+const RECEIVER_TIMER: u32 = 3 << SLOT_BITS;
+
+/// What both ends of a flow know.
+pub(crate) struct End {
+    pub flow: u32,
+    /// The flow's place in the coordinator's table.
+    pub entry: u32,
+    pub peer: u32,
+    pub peer_slot: u32,
+    pub class: u8,
+    pub timer: Timer,
+}
+
+/// A lazy timer. It is moved only to fire sooner; one that fires early finds nothing due and is set again.
+pub(crate) struct Timer {
+    address: Address,
+    fires_at: Time,
+}
+
+impl Timer {
+    pub fn sender(layout: &Layout, host: u32, slot: u32) -> Self {
+        Self { address: layout.timer(host, SENDER_TIMER | slot), fires_at: Time::NEVER }
+    }
+
+    pub fn receiver(layout: &Layout, host: u32, slot: u32) -> Self {
+        Self { address: layout.timer(host, RECEIVER_TIMER | slot), fires_at: Time::NEVER }
+    }
+
+    #[inline]
+    fn fire_by(&mut self, at: Time, now: Time, out: &mut Outbox) {
+        if at < self.fires_at {
+            self.fires_at = at.max(now);
+            out.set_timer(self.fires_at, self.address);
+        }
+    }
+
+    /// Whether an event at `address` is the one awaited, rather than one left over from an earlier setting.
+    fn claim(&mut self, address: Address, now: Time) -> bool {
+        let is_awaited = self.fires_at == now && self.address == address;
+        if is_awaited {
+            self.fires_at = Time::NEVER;
+        }
+        is_awaited
+    }
+}
+
+pub(crate) struct Hosts<'a> {
+    first_host: u32,
+    nics: Vec<Nic>,
+    pub senders: Slab<Sending>,
+    pub receivers: Slab<Receiving>,
+    /// The flows that ended in this window: when, their numbers, and their entries.
+    pub ended: Vec<(Time, u32, u32)>,
+    pub delivered: Amount,
+    annexes: &'a Annexes,
+}
+
+impl<'a> Hosts<'a> {
+    pub fn new(network: &Network, layout: &Layout, hosts: Range<u32>, annexes: &'a Annexes) -> Self {
+        let nic = |host| {
+            let port = Port::new(network, layout, network.topology().ports(host).start, NIC_TIMER);
+            Nic { port, pool: Pool::default(), sent: Amount::default(), timer: layout.timer(host, NIC_TIMER) }
+        };
+        Self {
+            first_host: hosts.start,
+            nics: hosts.map(nic).collect(),
+            senders: Slab::new(),
+            receivers: Slab::new(),
+            ended: Vec::new(),
+            delivered: Amount::default(),
+            annexes,
+        }
+    }
+
+    pub fn port(&mut self, host: u32) -> &mut Port<Body> {
+        &mut self.nics[(host - self.first_host) as usize].port
+    }
+
+    pub fn take_use(&mut self, now: Time, ports: &mut Vec<PortUse>) {
+        ports.extend(self.nics.iter_mut().map(|nic| nic.port.take_use(now, &mut nic.pool)));
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = &Packet> {
+        self.nics.iter().flat_map(|nic| nic.port.held())
+    }
+
+    pub fn sent(&self) -> impl Iterator<Item = Amount> {
+        self.nics.iter().map(|nic| nic.sent)
+    }
+
+    /// Tells a receiver that a datagram of its flow was dropped.
+    pub fn on_lost_datagram(&mut self, now: Time, packet: &Packet) {
+        if let Some(receiving) = self.receivers.get_mut(packet.body.slot as usize)
+            && receiving.end.flow == packet.flow
+        {
+            receiving.receiver.on_lost_datagram();
+            if receiving.receiver.is_settled() {
+                self.ended.push((now, packet.flow, receiving.end.entry));
+            }
+        }
+    }
+
+    fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
+        let Nic { port, pool, .. } = &mut self.nics[node];
+        port.wake(now, pool, out, |packet, out| {
+            if let Some(slot) = packet.body.sender_slot()
+                && let Some(sending) = self.senders.get_mut(slot as usize)
+                && sending.end.flow == packet.flow
+            {
+                sending.on_left_nic(now, out);
+            }
+        });
+    }
+}
+
+impl Nodes<Body> for Hosts<'_> {
+    #[inline(always)]
+    fn arrive(&mut self, node: usize, now: Time, packet: Packet, out: &mut Outbox) {
+        let (nic, slot) = (&mut self.nics[node], packet.body.slot as usize);
+        let Some(kind) = packet.body.kind() else {
+            return self.senders[slot].on_wake(now, nic, out, &mut self.ended);
+        };
+        self.delivered.count(packet.bytes());
+        let segment = Segment { kind, seq: packet.body.seq, bytes: packet.bytes() };
+        // A packet that outlives its flow finds the slot empty or someone else's.
+        if kind.is_reply() {
+            let sack = self.annexes.detach(&packet);
+            if let Some(sending) =
+                self.senders.get_mut(slot).filter(|sending| sending.end.flow == packet.flow)
+            {
+                sending.on_reply(now, segment, sack.as_ref(), nic, out, &mut self.ended);
+            }
+        } else if let Some(receiving) =
+            self.receivers.get_mut(slot).filter(|receiving| receiving.end.flow == packet.flow)
+        {
+            receiving.on_segment(now, segment, packet.is_marked(), nic, self.annexes, out);
+            if receiving.receiver.is_settled() {
+                self.ended.push((now, packet.flow, receiving.end.entry));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox) {
+        let (nic, slot) = (&mut self.nics[node], (token % (1 << SLOT_BITS)) as usize);
+        let address = nic.timer.with_token(token);
+        match token >> SLOT_BITS << SLOT_BITS {
+            NIC_TIMER => self.wake_nic(node, now, out),
+            SENDER_TIMER | READY_TIMER => {
+                if let Some(sending) = self.senders.get_mut(slot)
+                    && (sending.ready.claim(address, now) || sending.end.timer.claim(address, now))
+                {
+                    sending.on_wake(now, nic, out, &mut self.ended);
+                }
+            }
+            _ => {
+                if let Some(receiving) = self.receivers.get_mut(slot)
+                    && receiving.end.timer.claim(address, now)
+                {
+                    receiving.on_wake(now, nic, self.annexes, out);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A host's port, and the bound on what each flow may queue at it.
+
+use tidegate_fabric::port::{Admission, Pool, Port};
+use tidegate_fabric::schedule::Address;
+use tidegate_units::Time;
+
+use crate::outcome::Amount;
+use crate::wire::{Body, Outbox, Packet};
+
+pub(crate) struct Nic {
+    pub(super) port: Port<Body>,
+    pub(super) pool: Pool,
+    pub(super) sent: Amount,
+    pub(super) timer: Address,
+}
+
+impl Nic {
+    #[inline(always)]
+    pub fn send(&mut self, now: Time, packet: Packet, out: &mut Outbox) -> Admission {
+        self.sent.count(packet.bytes());
+        self.port.offer(now, packet, &mut self.pool, out)
+    }
+}
+
+/// One flow's batch of packets in its NIC. Once the batch reaches the limit the flow waits until all of it
+/// has begun to leave, so flows take turns and the link never idles.
+pub(super) struct Batch {
+    limit: u32,
+    bytes: u32,
+    /// How many of its packets a general port holds.
+    held: u32,
+    /// When its last packet begins to leave, as far as is known.
+    leaves_at: Time,
+    began_at: Time,
+}
+
+impl Batch {
+    pub fn new(limit: u32) -> Self {
+        Self { limit, bytes: 0, held: 0, leaves_at: Time::ZERO, began_at: Time::ZERO }
+    }
+
+    /// When the flow may next send. `NEVER` means that the port will say.
+    #[inline]
+    pub fn opens_at(&self) -> Time {
+        if self.bytes < self.limit { Time::ZERO } else { self.empties_at() }
+    }
+
+    #[inline]
+    fn empties_at(&self) -> Time {
+        if self.held > 0 { Time::NEVER } else { self.leaves_at }
+    }
+
+    /// When the batch began, if some of it is still waiting.
+    pub fn waiting_since(&self, now: Time) -> Option<Time> {
+        (self.empties_at() > now).then_some(self.began_at)
+    }
+
+    #[inline]
+    pub fn on_sent(&mut self, now: Time, bytes: u16, admission: Admission) {
+        if self.empties_at() <= now {
+            (self.bytes, self.began_at) = (0, now);
+        }
+        self.bytes += u32::from(bytes);
+        match admission {
+            Admission::Leaves(at) => self.leaves_at = at,
+            Admission::Held => self.held += 1,
+            Admission::Dropped => {}
+        }
+    }
+
+    /// A held packet has stopped waiting.
+    pub fn on_left(&mut self) {
+        self.held -= 1;
+    }
+}

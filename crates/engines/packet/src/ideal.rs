@@ -1,0 +1,63 @@
+//! Times through an empty network.
+
+use tidegate_fabric::{Hop, Network};
+use tidegate_transport::{Framing, Transport};
+use tidegate_units::Time;
+
+/// The links from `src` to `dst`. Every shortest path of a built-in topology has links of the same kinds,
+/// and a detour only adds more.
+pub(crate) fn hops(network: &Network, src: u32, dst: u32) -> impl Iterator<Item = Hop> {
+    network.routes().path(src, dst, 0).map(|port| network.hop(port))
+}
+
+/// A packet of `out` bytes there and one of `back` bytes in return.
+fn round_trip(path: &[Hop], out: u16, back: u16) -> Time {
+    path.iter()
+        .fold(Time::ZERO, |sum, hop| sum + hop.byte_time.of(out) + hop.byte_time.of(back) + hop.delay * 2)
+}
+
+/// The round trip of a full segment and its ACK.
+pub(crate) fn path_rtt(path: &[Hop], framing: Framing) -> Time {
+    round_trip(path, framing.full_bytes(), framing.ack_bytes())
+}
+
+/// The round trip of a full segment and its ACK from host 0 to the hosts farthest from it.
+pub fn base_rtt(network: &Network, framing: Framing) -> Time {
+    let topology = network.topology();
+    let racks = topology.tiers()[1].nodes.clone();
+    // In a random graph each rack looked at costs a search, and a few are enough to find the diameter.
+    let targets =
+        racks.rev().take(16).map(|rack| topology.hosts_below(rack).end - 1).filter(|&host| host != 0);
+    targets.map(|dst| path_rtt(&hops(network, 0, dst).collect::<Vec<_>>(), framing)).max().unwrap_or_default()
+}
+
+/// A lower bound on a flow's completion time, which a lone flow that is never held back by its window meets.
+///
+/// If the flow may have been `rerouted`, its packets could have used several paths at once, and only the
+/// hosts' own links still bound its rate.
+pub(crate) fn completion_time(path: &[Hop], transport: &Transport, payload: u64, rerouted: bool) -> Time {
+    let framing = transport.framing;
+    let ((segments, last), full) = (framing.cut(payload), framing.full_bytes());
+    let mut setup = Time::ZERO;
+    if transport.has_handshake() {
+        // The ACK that completes the handshake leaves just ahead of the data.
+        setup = round_trip(path, framing.syn_bytes(), framing.syn_bytes())
+            + path[0].byte_time.of(framing.ack_bytes());
+    }
+    let delay = path.iter().fold(Time::ZERO, |sum, hop| sum + hop.delay);
+    if rerouted {
+        let last_alone = path.iter().fold(Time::ZERO, |sum, hop| sum + hop.byte_time.of(last));
+        return setup + delay + last_alone + path[0].byte_time.of(full) * (segments - 1);
+    }
+    // When the first segment, the last full one and the very last have crossed each link, delays aside.
+    let (mut first, mut last_full, mut end) = (Time::ZERO, Time::ZERO, Time::ZERO);
+    for hop in path {
+        if segments > 1 {
+            let each = hop.byte_time.of(full);
+            first += each;
+            last_full = (last_full + each).max(first + each * (segments - 2));
+        }
+        end = end.max(last_full) + hop.byte_time.of(last);
+    }
+    setup + delay + end
+}

@@ -1,0 +1,22 @@
+//! The packet-level engine: every packet, queue and timer.
+//!
+//! A coordinator steps through time window by window. It alone sees across nodes: it starts flows, collects
+//! those that end, applies link changes and stops the run. Within a window the shards of hosts and switches
+//! are independent, and a crew of threads shares them out when that is worth it.
+
+mod annex;
+mod config;
+mod coordinator;
+mod crew;
+mod flows;
+mod host;
+mod ideal;
+mod outcome;
+mod shard;
+mod timeline;
+mod wire;
+
+pub use config::{Carriage, NicQueue, Simulation, Threads, Tuning};
+pub use coordinator::run;
+pub use ideal::base_rtt;
+pub use outcome::{Amount, Ending, Observer, Outcome, Status, Totals};

@@ -1,0 +1,118 @@
+//! What the engine reports, as it goes and at the end.
+
+use std::io;
+use std::ops::{AddAssign, ControlFlow};
+
+use tidegate_fabric::port::PortUse;
+use tidegate_traffic::{FlowRecord, JobRecord};
+use tidegate_units::Time;
+
+/// Receives a run's records as they come, so that the engine need not keep them.
+pub trait Observer {
+    /// A flow has ended, or the run has.
+    fn on_flow(&mut self, record: &FlowRecord) -> io::Result<()>;
+
+    /// The last flow of a job has ended.
+    fn on_job(&mut self, record: &JobRecord) -> io::Result<()>;
+
+    /// Called every few milliseconds of work. `Break` ends the run with what it has.
+    fn on_progress(&mut self, _status: Status) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Status {
+    /// Simulated time.
+    pub now: Time,
+    /// Flows that have ended.
+    pub flows_ended: u64,
+}
+
+/// Why a run stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every flow that can end had.
+    Drained,
+    /// It reached its duration.
+    Duration,
+    /// The observer asked it to.
+    Interrupted,
+    /// More flows were open than memory holds.
+    TooManyFlows,
+    /// It had no duration and reached [`Time::LIMIT`].
+    TimeLimit,
+}
+
+impl Ending {
+    /// Whether the run stopped before the scenario was over.
+    pub fn is_partial(self) -> bool {
+        !matches!(self, Self::Drained | Self::Duration)
+    }
+}
+
+/// Packets, and their size on the wire.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Amount {
+    /// How many.
+    pub packets: u64,
+    /// How big in all.
+    pub bytes: u64,
+}
+
+impl Amount {
+    #[inline]
+    pub(crate) fn count(&mut self, bytes: u16) {
+        *self += Self { packets: 1, bytes: bytes.into() };
+    }
+}
+
+impl AddAssign for Amount {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.packets += other.packets;
+        self.bytes += other.bytes;
+    }
+}
+
+/// Counts over the whole run, warm-up included. Each is counted on its own, and `sent` is the sum of the
+/// five that follow it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// Handed to a NIC.
+    pub sent: Amount,
+    /// Reached a host.
+    pub delivered: Amount,
+    /// Found a buffer full.
+    pub overflowed: Amount,
+    /// Ran out of TTL.
+    pub expired: Amount,
+    /// Met a failed link, or had no route.
+    pub unreachable: Amount,
+    /// Still in a queue or on a link at the end.
+    pub in_flight: Amount,
+    /// Transmissions on any link.
+    pub hops: u64,
+    /// ECN marks set by any port.
+    pub marks: u64,
+}
+
+/// The end of a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// Why it stopped.
+    pub ending: Ending,
+    /// When it stopped.
+    pub end: Time,
+    /// Its packets.
+    pub totals: Totals,
+    /// When `ports` and `switch_peak_bytes` begin: the end of the warm-up, if the run got that far.
+    pub measured_from: Time,
+    /// Every port, by number.
+    pub ports: Vec<PortUse>,
+    /// The most bytes that waited in each switch at once.
+    pub switch_peak_bytes: Vec<u64>,
+    /// The most threads that worked on one window.
+    pub threads: usize,
+}

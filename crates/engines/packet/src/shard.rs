@@ -1,0 +1,43 @@
+//! A shard: nodes that one thread runs at a time, with their events for the current window.
+
+use std::ops::Range;
+
+use tidegate_fabric::schedule::{Chunk, Layout, Worker};
+use tidegate_fabric::{Network, Switches};
+
+use crate::annex::Annexes;
+use crate::host::Hosts;
+use crate::wire::Body;
+
+/// Aligned so that neighbours, which other threads may be running, share no cache line.
+#[repr(align(128))]
+pub(crate) struct Shard<'a> {
+    index: usize,
+    pub inbox: Vec<Chunk<Body>>,
+    pub members: Members<'a>,
+}
+
+pub(crate) enum Members<'a> {
+    Hosts(Hosts<'a>),
+    Switches(Switches<Body>),
+}
+
+impl<'a> Shard<'a> {
+    pub fn new(network: &Network, layout: &Layout, nodes: Range<u32>, annexes: &'a Annexes) -> Self {
+        let index = layout.shard_of(nodes.start);
+        let members = if nodes.start < network.topology().hosts() {
+            Members::Hosts(Hosts::new(network, layout, nodes, annexes))
+        } else {
+            Members::Switches(Switches::new(network, layout, nodes))
+        };
+        Self { index, inbox: Vec::new(), members }
+    }
+
+    #[inline]
+    pub fn run(&mut self, worker: &mut Worker<Body>) {
+        match &mut self.members {
+            Members::Hosts(hosts) => worker.run(self.index, &mut self.inbox, hosts),
+            Members::Switches(switches) => worker.run(self.index, &mut self.inbox, switches),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! A result's folder. Files are written aside and moved in only when all of them are whole, so a run that
+//! fails or is killed leaves what was there untouched.
+
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
+
+use same_file::is_same_file;
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use crate::Summary;
+
+const SUMMARY: &str = "summary.json";
+
+/// Where a result goes.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// This folder or, if it exists, the first of `-2`, `-3` and so on that does not.
+    New(PathBuf),
+    /// This folder.
+    Given {
+        /// It is made if need be.
+        path: PathBuf,
+        /// Whether an earlier result in it may be replaced.
+        force: bool,
+    },
+}
+
+/// Why a result cannot go where it was asked to.
+#[derive(Debug, thiserror::Error)]
+pub enum FolderError {
+    /// One of its files would be an input.
+    #[error("the result would overwrite {0}, which this run reads; choose another folder with -o")]
+    Input(PathBuf),
+    /// There is one already.
+    #[error("{0} holds an earlier result; replace it with --force, or choose another folder with -o")]
+    Earlier(PathBuf),
+    /// One of its files exists, in a folder that holds no result.
+    #[error(
+        "the result would overwrite {0}, which is not part of a result; move it, or choose another folder with -o"
+    )]
+    Foreign(PathBuf),
+    /// The folder cannot be made or written to.
+    #[error("cannot write to {0}: {1}; choose another folder with -o")]
+    Unwritable(PathBuf, #[source] io::Error),
+}
+
+/// A folder that is about to get a result.
+pub struct Folder {
+    path: PathBuf,
+    force: bool,
+    staging: TempDir,
+    names: Vec<String>,
+    inputs: Vec<PathBuf>,
+}
+
+impl Folder {
+    /// Makes the folder, after checking that writing a summary and the files called `names` would lose nothing.
+    pub fn prepare(
+        target: &Target,
+        mut names: Vec<String>,
+        inputs: Vec<PathBuf>,
+    ) -> Result<Self, FolderError> {
+        names.push(SUMMARY.into());
+        let (Target::New(wanted) | Target::Given { path: wanted, .. }) = target;
+        let unwritable = |cause| FolderError::Unwritable(wanted.clone(), cause);
+        let (path, force) = match target {
+            Target::New(_) => (create_new(wanted).map_err(unwritable)?, false),
+            Target::Given { force, .. } => {
+                (fs::create_dir_all(wanted).map(|()| wanted.clone()).map_err(unwritable)?, *force)
+            }
+        };
+        let staging =
+            tempfile::Builder::new().prefix(".unfinished-").tempdir_in(&path).map_err(unwritable)?;
+        let folder = Self { path, force, staging, names, inputs };
+        folder.check()?;
+        Ok(folder)
+    }
+
+    /// Where to write the files.
+    pub fn staging(&self) -> &Path {
+        self.staging.path()
+    }
+
+    /// Writes the summary, moves everything in, and returns where it went. That is a new folder beside this
+    /// one if the result is partial and would replace an earlier one, or another run has got there first.
+    pub fn commit(self, summary: &mut Summary) -> io::Result<PathBuf> {
+        let is_written = |name: &&String| *name == SUMMARY || self.staging().join(name).exists();
+        summary.files = self.names.iter().filter(is_written).cloned().collect();
+        fs::write(self.staging().join(SUMMARY), serde_json::to_string_pretty(summary)? + "\n")?;
+
+        let must_move_aside = self.check().is_err() || (summary.partial && self.path.join(SUMMARY).exists());
+        let path = if must_move_aside { create_new(&self.path.canonicalize()?)? } else { self.path.clone() };
+        let earlier = earlier_files(&path);
+        // The summary comes last, and so never describes files that are not there yet.
+        for name in &summary.files {
+            let destination = path.join(name);
+            fs::create_dir_all(destination.parent().unwrap_or(&path))?;
+            fs::rename(self.staging().join(name), destination)?;
+        }
+        for stale in earlier.iter().filter(|name| !summary.files.contains(name)).map(|name| path.join(name)) {
+            if stale.is_file() && !self.is_input(&stale) {
+                fs::remove_file(stale)?;
+            }
+        }
+        Ok(path)
+    }
+
+    fn is_input(&self, path: &Path) -> bool {
+        self.inputs.iter().any(|input| is_same_file(input, path).unwrap_or(false))
+    }
+
+    fn check(&self) -> Result<(), FolderError> {
+        let present: Vec<_> =
+            self.names.iter().map(|name| self.path.join(name)).filter(|path| path.exists()).collect();
+        if let Some(input) = present.iter().find(|path| self.is_input(path)) {
+            return Err(FolderError::Input(input.clone()));
+        }
+        let has_result = self.path.join(SUMMARY).exists();
+        match present.into_iter().find(|path| !has_result || path.is_dir()) {
+            Some(foreign) => Err(FolderError::Foreign(foreign)),
+            None if has_result && !self.force => Err(FolderError::Earlier(self.path.clone())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The files that the result in `folder` lists as its own, but none outside the folder.
+fn earlier_files(folder: &Path) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct Listing {
+        files: Vec<String>,
+    }
+    let listing =
+        fs::read(folder.join(SUMMARY)).ok().and_then(|json| serde_json::from_slice::<Listing>(&json).ok());
+    let mut files = listing.map(|listing| listing.files).unwrap_or_default();
+    files.retain(|name| Path::new(name).components().all(|part| matches!(part, Component::Normal(_))));
+    files
+}
+
+fn create_new(wanted: &Path) -> io::Result<PathBuf> {
+    fs::create_dir_all(wanted.parent().unwrap_or(Path::new("")))?;
+    let (mut path, mut number) = (wanted.to_path_buf(), 1);
+    loop {
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            made => return made.map(|()| path),
+        }
+        path = wanted.to_path_buf();
+        path.as_mut_os_string().push(format!("-{number}"));
+    }
+}

@@ -1,0 +1,166 @@
+//! `summary.json`. Times are in nanoseconds and rates in bits per second.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Spread;
+
+/// A run in figures. Counts cover the whole run; `all`, `groups` and `tiers` leave out the warm-up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// [`crate::FORMAT_VERSION`].
+    pub version: u32,
+    /// The release that made it.
+    pub tidegate: String,
+    /// Whether the run stopped before the scenario was over.
+    pub partial: bool,
+    /// Why it stopped: drained, duration, interrupted, too-many-flows or time-limit.
+    pub ending: String,
+    /// Flows that started.
+    pub flows: u64,
+    /// Flows of finite size that did not finish.
+    pub unfinished: u64,
+    /// Flows without a size.
+    pub endless: u64,
+    /// Rows of flow lists whose start never came.
+    pub not_started: u64,
+    /// Transmissions on any link, ACKs included.
+    pub packet_hops: u64,
+    /// Packets that found a buffer full.
+    pub drops: u64,
+    /// Packets whose TTL ran out.
+    pub ttl_drops: u64,
+    /// Packets that met a failed link or had no route.
+    pub link_drops: u64,
+    /// ECN marks set by any port.
+    pub marks: u64,
+    /// Segments sent again.
+    pub retransmits: u64,
+    /// Expiries of retransmission timers.
+    pub timeouts: u64,
+    /// Where the packets went, besides the three kinds of drop.
+    pub packets: Packets,
+    /// How many hosts there are.
+    pub hosts: u32,
+    /// How many switches there are.
+    pub switches: u32,
+    /// The round trip across the fabric with empty queues.
+    pub base_rtt_ns: u64,
+    /// When measurement began.
+    pub warmup_ns: u64,
+    /// When the run stopped.
+    pub simulated_ns: u64,
+    /// How long the engine took.
+    pub wall_seconds: f64,
+    /// The most threads that it used at once.
+    pub threads: usize,
+    /// Every group together.
+    pub all: Completion,
+    /// Each traffic group.
+    pub groups: Vec<GroupSummary>,
+    /// The ports from each tier to each other.
+    pub tiers: Vec<TierSummary>,
+    /// What a reader should know before trusting the figures.
+    pub warnings: Vec<String>,
+    /// The files of this result, relative to its folder.
+    pub files: Vec<String>,
+}
+
+/// Packets between hosts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Packets {
+    /// Handed to a NIC.
+    pub sent: u64,
+    /// Reached a host.
+    pub delivered: u64,
+    /// Still in a queue or on a link at the end.
+    pub in_flight: u64,
+}
+
+/// How long some flows or jobs took. One that did not finish counts with its time so far, so that every figure
+/// is a lower bound unless `unfinished` is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Completion {
+    /// How many there are.
+    pub count: u64,
+    /// How many did not finish.
+    pub unfinished: u64,
+    /// From start to last byte.
+    pub time_ns: Option<Spread>,
+    /// That time over the ideal one; not for jobs.
+    pub slowdown: Option<Spread>,
+}
+
+/// The flows of one range of sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SizeClass {
+    /// They are larger than this.
+    pub above_bytes: u64,
+    /// And no larger than this, except in the last class.
+    pub up_to_bytes: Option<u64>,
+    /// How long they took.
+    #[serde(flatten)]
+    pub completion: Completion,
+}
+
+/// Flows that had a deadline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deadlines {
+    /// How many.
+    pub flows: u64,
+    /// How many finished in time.
+    pub met: u64,
+}
+
+/// One traffic group.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupSummary {
+    /// Its name.
+    pub name: String,
+    /// Its flows of finite size.
+    pub flows: Completion,
+    /// The same by size, for each class that has any.
+    pub sizes: Vec<SizeClass>,
+    /// Its queries.
+    pub jobs: Option<Completion>,
+    /// Its deadlines.
+    pub deadlines: Option<Deadlines>,
+    /// Its flows without a size.
+    pub endless: u64,
+    /// Its flows that gave up or lost datagrams.
+    pub failed: u64,
+    /// Payload that arrived.
+    pub delivered_bytes: u64,
+    /// That payload over the time from its first flow's start to its last one's end.
+    pub throughput_bps: f64,
+    /// Segments sent again.
+    pub retransmits: u64,
+    /// Expiries of retransmission timers.
+    pub timeouts: u64,
+}
+
+/// The ports that lead from one tier to another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TierSummary {
+    /// The tier that they belong to.
+    pub from: String,
+    /// The tier that they lead to.
+    pub to: String,
+    /// How many there are.
+    pub ports: u32,
+    /// Their rate at the start.
+    pub rate_bps: u64,
+    /// The expected load on the busiest, from the groups that have a steady rate.
+    pub offered_load: Option<f64>,
+    /// The share of time that they spent sending.
+    pub mean_utilization: f64,
+    /// The same for the busiest.
+    pub max_utilization: f64,
+    /// The most packets that waited at any one.
+    pub peak_queue_packets: u32,
+    /// The most bytes that waited at any one.
+    pub peak_queue_bytes: u32,
+    /// ECN marks that they set.
+    pub marks: u64,
+    /// Packets that found them full.
+    pub drops: u64,
+}

@@ -1,0 +1,44 @@
+//! Ports summed up by tier.
+
+use std::collections::BTreeMap;
+
+use tidegate_fabric::port::PortUse;
+use tidegate_fabric::topology::Topology;
+use tidegate_packet::Outcome;
+
+use crate::TierSummary;
+
+/// `amount` per second of the time that the ports were measured for.
+pub(crate) fn per_second(amount: f64, outcome: &Outcome) -> f64 {
+    let seconds = outcome.end.since(outcome.measured_from).as_secs_f64();
+    if seconds > 0.0 { amount / seconds } else { 0.0 }
+}
+
+pub(crate) fn utilization(port: &PortUse, outcome: &Outcome) -> f64 {
+    per_second(port.busy.as_secs_f64(), outcome)
+}
+
+/// In the order in which a packet meets them: up, across and down.
+pub(crate) fn summarise(topology: &Topology, outcome: &Outcome, offered: &[f64]) -> Vec<TierSummary> {
+    let mut tiers = BTreeMap::new();
+    for (port, used) in (0..).zip(&outcome.ports) {
+        let [from, to] = [topology.owner(port), topology.peer(port).node].map(|node| topology.tier_of(node));
+        let order = if to >= from { from } else { usize::MAX - from };
+        let tier = tiers.entry(order).or_insert_with(|| TierSummary {
+            from: topology.tiers()[from].name.clone(),
+            to: topology.tiers()[to].name.clone(),
+            rate_bps: topology.link(port).rate.0,
+            ..TierSummary::default()
+        });
+        let load = offered.get(port as usize).map(|bits| bits / tier.rate_bps as f64);
+        tier.offered_load = load.into_iter().chain(tier.offered_load).reduce(f64::max);
+        tier.ports += 1;
+        tier.mean_utilization += (utilization(used, outcome) - tier.mean_utilization) / f64::from(tier.ports);
+        tier.max_utilization = tier.max_utilization.max(utilization(used, outcome));
+        tier.peak_queue_packets = tier.peak_queue_packets.max(used.peak_packets);
+        tier.peak_queue_bytes = tier.peak_queue_bytes.max(used.peak_bytes);
+        tier.marks += used.marks;
+        tier.drops += used.drops;
+    }
+    tiers.into_values().collect()
+}

@@ -1,0 +1,110 @@
+//! A scenario's text with its overrides, and finding the place that a key came from.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use toml::Table;
+use toml::de::{DeTable, DeValue};
+
+use crate::error::{Error, Place};
+use crate::overrides::Override;
+
+const MAX_BYTES: u64 = 16 << 20;
+
+pub(crate) struct Document {
+    origin: String,
+    text: String,
+    overrides: Vec<Override>,
+}
+
+/// Opens a text file as UTF-8.
+pub(crate) fn open_text(path: &Path) -> io::Result<DecodeReaderBytes<File, Vec<u8>>> {
+    File::open(path).map(|file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
+}
+
+pub(crate) fn read(path: &Path) -> Result<String, Error> {
+    let fail = |problem: String, fix| Error::new(Place::Named(path.display().to_string()), problem, fix);
+    let mut text = String::new();
+    open_text(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text)).map_err(|cause| {
+        fail(format!("cannot read the scenario: {cause}"), "give the path of a TOML file in UTF-8")
+    })?;
+    if text.len() as u64 > MAX_BYTES {
+        return Err(fail(
+            "the scenario is larger than 16 MiB".into(),
+            "put long lists of flows in a CSV or Parquet file",
+        ));
+    }
+    Ok(text)
+}
+
+impl Document {
+    /// Parses `text` and applies each `KEY=VALUE` of `overrides` to it.
+    pub fn parse(origin: String, text: String, overrides: &[String]) -> Result<(Self, Table), Error> {
+        let mut document = Self { origin, text, overrides: Vec::new() };
+        let mut table: Table = document.text.parse().map_err(|error: toml::de::Error| {
+            let fix = if error.message().contains("duplicate") {
+                "give each key once, and write [[traffic]] with two brackets"
+            } else {
+                "text and numbers with units go in quotes, as in rate = \"10Gbps\""
+            };
+            Error::new(
+                document.place(error.span().unwrap_or(0..0)),
+                format!("not valid TOML: {}", error.message()),
+                fix,
+            )
+        })?;
+        for argument in overrides {
+            document.overrides.push(Override::apply(argument, &mut table)?);
+        }
+        Ok((document, table))
+    }
+
+    fn place(&self, span: Range<usize>) -> Place {
+        // A table's span can cover many lines, of which the first says enough.
+        let line_end =
+            self.text[span.start..].find(['\r', '\n']).map_or(self.text.len(), |end| span.start + end);
+        Place::Text {
+            origin: self.origin.clone(),
+            line: 1,
+            text: self.text.clone(),
+            span: span.start..span.end.min(line_end),
+        }
+    }
+
+    /// Where the value at `path` (or with `of_key`, its key) was written, and whether all of the path is there.
+    /// If not, the place is that of the nearest table around it.
+    pub fn locate(&self, path: &[String], of_key: bool) -> (Place, bool) {
+        if let Some(set) = self.overrides.iter().rev().find(|set| path.starts_with(&set.path)) {
+            return (set.place(of_key && path.len() == set.path.len()), true);
+        }
+        let root = DeTable::parse(&self.text).map(|root| DeValue::Table(root.into_inner()));
+        let (mut value, mut span, mut depth) = (root.as_ref().ok(), None, 0);
+        for segment in path {
+            let (key, inner) = match value {
+                Some(DeValue::Table(table)) => match table.iter().find(|(key, _)| key.get_ref() == segment) {
+                    Some((key, inner)) => (key.span(), inner),
+                    None => break,
+                },
+                Some(DeValue::Array(items)) => {
+                    match segment.parse().ok().and_then(|index: usize| items.get(index)) {
+                        Some(inner) => (inner.span(), inner),
+                        None => break,
+                    }
+                }
+                _ => break,
+            };
+            (value, span, depth) =
+                (Some(inner.get_ref()), Some(if of_key { key } else { inner.span() }), depth + 1);
+        }
+        // An override may have made the tables that lead to its key.
+        let maker = self.overrides.iter().rev().find(|set| depth < path.len() && set.path.starts_with(path));
+        match (maker, span) {
+            (Some(set), _) => (set.place(true), true),
+            (None, Some(span)) => (self.place(span), depth == path.len()),
+            (None, None) => (Place::Named(self.origin.clone()), false),
+        }
+    }
+}

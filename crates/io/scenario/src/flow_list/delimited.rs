@@ -1,0 +1,108 @@
+//! CSV, with whichever separator its header uses.
+
+use std::io::Read;
+use std::path::Path;
+
+use csv::{ByteRecord, Reader, ReaderBuilder};
+
+use super::Rows;
+use super::columns::recognise;
+use crate::document::open_text;
+use crate::error::{Error, Place};
+
+const SEPARATORS: [u8; 5] = *b",;\t| ";
+/// How far into a file its header may stand.
+const HEAD_BYTES: u64 = 64 << 10;
+
+pub(super) struct Delimited {
+    origin: String,
+    separator: u8,
+    reader: Reader<Box<dyn Read + Send>>,
+    record: ByteRecord,
+}
+
+impl Delimited {
+    /// Opens the file at the first row that names two known columns, with the separator that makes it do so.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let mut first_row = None;
+        for separator in SEPARATORS {
+            let mut head = Self::with_separator(path, separator, HEAD_BYTES)?;
+            let mut skipped = 0;
+            while head.advance()? {
+                if (0..head.width()).filter_map(|column| recognise(head.cell(column))).count() >= 2 {
+                    let mut rows = Self::with_separator(path, separator, u64::MAX)?;
+                    (0..=skipped).try_for_each(|_| rows.advance().map(drop))?;
+                    return Ok(rows);
+                }
+                first_row.get_or_insert_with(|| head.place(None));
+                skipped += 1;
+            }
+        }
+        let place = first_row.unwrap_or_else(|| Place::Named(path.display().to_string()));
+        Err(Error::new(
+            place,
+            "the flow list has no header",
+            "start it with a line such as src,dst,bytes,start_ns",
+        ))
+    }
+
+    fn with_separator(path: &Path, separator: u8, bytes: u64) -> Result<Self, Error> {
+        let origin = path.display().to_string();
+        let file = open_text(path).map_err(|cause| unreadable(&origin, &cause))?;
+        let source: Box<dyn Read + Send> = Box::new(file.take(bytes));
+        let reader =
+            ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(source);
+        Ok(Self { origin, separator, reader, record: ByteRecord::new() })
+    }
+}
+
+fn unreadable(origin: &str, cause: &dyn std::fmt::Display) -> Error {
+    Error::new(
+        Place::Named(origin.into()),
+        format!("cannot read the flow list: {cause}"),
+        "check the file and its permissions",
+    )
+}
+
+impl Rows for Delimited {
+    fn advance(&mut self) -> Result<bool, Error> {
+        while self
+            .reader
+            .read_byte_record(&mut self.record)
+            .map_err(|cause| unreadable(&self.origin, &cause))?
+        {
+            if (0..self.width()).any(|column| !self.cell(column).is_empty()) && !self.cell(0).starts_with('#')
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn width(&self) -> usize {
+        self.record.len()
+    }
+
+    fn cell(&self, column: usize) -> &str {
+        str::from_utf8(self.record.get(column).unwrap_or_default()).unwrap_or("\u{fffd}").trim()
+    }
+
+    fn place(&self, column: Option<usize>) -> Place {
+        let (mut text, mut span) = (String::new(), None);
+        for index in 0..self.width() {
+            if index > 0 {
+                text.push(self.separator.into());
+            }
+            let start = text.len();
+            text.extend(self.cell(index).chars().take_while(|&c| c != '\n').take(200));
+            span = if column == Some(index) { Some(start..text.len()) } else { span };
+        }
+        let span = span.unwrap_or(if column.is_some() { text.len() } else { 0 }..text.len());
+        let line = self.record.position().map_or(1, |position| position.line() as usize);
+        Place::Text { origin: self.origin.clone(), line, text, span }
+    }
+
+    fn may_use_decimal_commas(&self) -> bool {
+        self.separator == b';'
+    }
+}

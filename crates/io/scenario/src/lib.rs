@@ -1,0 +1,15 @@
+//! The scenario file: TOML in, a checked simulation out, and errors that point at the line.
+
+mod document;
+mod error;
+mod flow_list;
+mod memory;
+mod overrides;
+mod registry;
+mod scenario;
+mod section;
+mod sections;
+
+pub use error::Error;
+pub use registry::Registry;
+pub use scenario::{FORMAT_VERSION, Input, Scenario};

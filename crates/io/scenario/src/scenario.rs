@@ -1,0 +1,215 @@
+//! Putting the sections together.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tidegate_fabric::settings::Scale;
+use tidegate_fabric::topology::Topology;
+use tidegate_fabric::{Change, LinkEvent, Network, Packet, PortChange};
+use tidegate_packet::{Carriage, Simulation, base_rtt};
+use tidegate_transport::Settings;
+use tidegate_units::Time;
+use tidegate_units::random::Seed;
+use toml::{Table, Value};
+
+use crate::document::{self, Document};
+use crate::error::{Error, suggest};
+use crate::memory::Budget;
+use crate::registry::Registry;
+use crate::section::{Section, put, to_table};
+use crate::sections::nodes::Nodes;
+use crate::sections::topology;
+use crate::sections::traffic::{Draft, MAX_GROUPS, Surroundings, group_names};
+use crate::sections::transport::Choice;
+
+/// The version of the scenario format, which a file may state as `version`.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A scenario that has been checked and is ready to run.
+pub struct Scenario {
+    /// What the engine runs.
+    pub simulation: Simulation,
+    /// The round trip across the fabric with empty queues.
+    pub base_rtt: Time,
+    /// The scenario as TOML, with overrides applied and defaults filled in.
+    pub resolved: String,
+    /// The file that it was read from.
+    pub path: Option<PathBuf>,
+    /// The other files that it reads.
+    pub inputs: Vec<Input>,
+    /// Things that its author should know, such as columns that were ignored.
+    pub notes: Vec<String>,
+}
+
+/// A file that a scenario reads.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Where [`Scenario::resolved`] expects a copy of it, relative to itself.
+    pub saved_as: String,
+}
+
+impl Scenario {
+    /// Reads a scenario file. Each of `overrides` is a `KEY=VALUE`, as `--set` takes.
+    pub fn load(path: &Path, overrides: &[String], registry: &Registry) -> Result<Self, Error> {
+        let (document, table) =
+            Document::parse(path.display().to_string(), document::read(path)?, overrides)?;
+        let scenario =
+            read(Section::root(&document, table), path.parent().unwrap_or(Path::new("")), registry)?;
+        Ok(Self { path: Some(path.into()), ..scenario })
+    }
+
+    /// Reads a scenario from text. Paths in it are relative to the working directory.
+    pub fn parse(text: &str, overrides: &[String], registry: &Registry) -> Result<Self, Error> {
+        let (document, table) = Document::parse("scenario".into(), text.into(), overrides)?;
+        read(Section::root(&document, table), Path::new(""), registry)
+    }
+}
+
+/// The keys that stand before any table.
+struct Header {
+    seed: Seed,
+    duration: Option<Time>,
+    warmup: Time,
+}
+
+fn read(mut root: Section<'_>, directory: &Path, registry: &Registry) -> Result<Scenario, Error> {
+    let mut resolved = Table::new();
+    let Header { seed, duration, warmup } = read_header(&mut root, &mut resolved)?;
+    let names = group_names(root.table.get("traffic").and_then(Value::as_array).map_or(&[], Vec::as_slice));
+    let (topology, switch, host) =
+        (root.section("topology")?, root.section("switch")?, root.section("host")?);
+    let (transport, traffic, events) =
+        (root.section("transport")?, root.sections("traffic")?, root.sections("event")?);
+    let sweep: Option<Table> = root.take("sweep")?;
+    root.finish()?;
+
+    let (mut memory, mut inputs, mut notes) = (Budget::of_machine(), Vec::new(), Vec::new());
+    let (topology, topology_table) = topology::read(topology, seed, &mut memory)?;
+    let nodes = Nodes::read(switch, host, &topology, &mut notes)?;
+    let (changes, event_tables) = read_events(events, &topology)?;
+    let choice = Choice::read(transport.child("", Table::new()), transport.clone(), registry)?;
+    if !(1..=MAX_GROUPS).contains(&traffic.len()) {
+        let problem = format!("there are {} traffic groups", traffic.len());
+        return Err(root.error("traffic", problem, format!("give 1 to {MAX_GROUPS} [[traffic]] tables")));
+    }
+    let drafts = traffic
+        .into_iter()
+        .zip(names)
+        .map(|(section, name)| Draft::read(section, name, &transport, registry));
+    let drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
+
+    resolved.insert("topology".into(), topology_table.into());
+    let (network, base_rtt, min_rto) =
+        build_network(topology, &nodes, changes, &drafts, seed, &mut resolved)?;
+    if network.routes().are_searched() || network.changes().iter().any(|change| change.change == Change::Down)
+    {
+        (memory.reserve(2 * network.routes().table_bytes(), "its routing tables", "use fewer racks"))
+            .map_err(|invalid| root.error("topology", invalid.problem, invalid.fix))?;
+    }
+    let carriage = drafts.iter().map(|draft| Carriage {
+        transport: draft.choice.transport(min_rto),
+        class: draft.priority.unwrap_or(Packet::<()>::CLASSES - 1),
+    });
+    let carriage = carriage.collect();
+    let (network, memory) = (network, &mut memory);
+    let (inputs_ref, notes_ref, groups) = (&mut inputs, &mut notes, Vec::new());
+    let mut around = Surroundings {
+        network: &network,
+        registry,
+        directory,
+        duration,
+        memory,
+        inputs: inputs_ref,
+        notes: notes_ref,
+        groups,
+    };
+    let group_tables: Vec<_> =
+        drafts.into_iter().map(|draft| draft.plan(&mut around)).collect::<Result<_, _>>()?;
+    let groups = around.groups;
+    if duration.is_none() && !groups.iter().any(|group| group.comes_to_an_end()) {
+        let fix = "add duration = \"100ms\" at the top of the file, or give the flows a size";
+        return Err(root.error("traffic.0", "every flow is endless, so the run would be too", fix));
+    }
+
+    put(&mut resolved, "transport", Some(choice.resolved(min_rto)));
+    put(&mut resolved, "traffic", Some(group_tables));
+    put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
+    put(&mut resolved, "sweep", sweep);
+    let max_open_flows = memory.left() / Simulation::BYTES_PER_FLOW;
+    let simulation =
+        Simulation { network, groups, carriage, nic: nodes.nic(), duration, warmup, max_open_flows };
+    Ok(Scenario { simulation, base_rtt, resolved: resolved.to_string(), path: None, inputs, notes })
+}
+
+fn read_header(root: &mut Section<'_>, resolved: &mut Table) -> Result<Header, Error> {
+    if let Some(version) = root.take::<u32>("version")?.filter(|&version| version != FORMAT_VERSION) {
+        let fix =
+            format!("this release reads version {FORMAT_VERSION}; a later version needs a later release");
+        return Err(root.error("version", format!("the file is in format version {version}"), fix));
+    }
+    if let Some(engine) = root.take::<String>("engine")?.filter(|engine| engine != "packet") {
+        return Err(root.error(
+            "engine",
+            format!("there is no engine `{engine}`"),
+            suggest(&engine, &["packet"]),
+        ));
+    }
+    let (seed, duration) = (root.take("seed")?.unwrap_or(1), root.take::<Time>("duration")?);
+    let warmup = root.take("warmup")?.unwrap_or_default();
+    if duration == Some(Time::ZERO) {
+        return Err(root.error(
+            "duration",
+            "nothing happens in no time",
+            "use a longer one, or leave it out",
+        ));
+    }
+    if let Some(duration) = duration.filter(|&duration| warmup >= duration) {
+        return Err(root.error("warmup", "the run is over by then", format!("use a time before {duration}")));
+    }
+    put(resolved, "version", Some(FORMAT_VERSION));
+    put(resolved, "engine", Some("packet"));
+    put(resolved, "seed", Some(seed));
+    put(resolved, "duration", duration);
+    put(resolved, "warmup", Some(warmup));
+    Ok(Header { seed: Seed(seed), duration, warmup })
+}
+
+fn read_events(
+    sections: Vec<Section<'_>>,
+    topology: &Topology,
+) -> Result<(Vec<PortChange>, Vec<Table>), Error> {
+    let (mut changes, mut tables) = (Vec::new(), Vec::new());
+    for mut section in sections {
+        let event: LinkEvent = section.rest()?;
+        changes.extend(event.port_changes(topology).map_err(|invalid| section.invalid(invalid))?);
+        tables.push(to_table(&event));
+    }
+    Ok((changes, tables))
+}
+
+/// Returns the network with defaults that suit it, its base round trip, and the default least timeout.
+fn build_network(
+    topology: Topology,
+    nodes: &Nodes<'_>,
+    changes: Vec<PortChange>,
+    drafts: &[Draft<'_>],
+    seed: Seed,
+    resolved: &mut Table,
+) -> Result<(Network, Time, Time), Error> {
+    let framings = drafts.iter().map(|draft| draft.choice.framing());
+    let framing = framings.max_by_key(|framing| framing.full_bytes()).expect("there is traffic");
+    let classes = drafts.iter().filter_map(|draft| draft.priority).max().map_or(1, |last| last + 1);
+    let scale = Scale { base_rtt: Time::ZERO, packet_bytes: framing.full_bytes(), classes };
+    // The round trip does not depend on the buffers, but their defaults depend on it.
+    let topology = Arc::new(topology);
+    let sketch =
+        Network::new(Arc::clone(&topology), nodes.resolve(&topology, scale)?.tiers, Vec::new(), seed);
+    let base_rtt = base_rtt(&sketch, framing);
+    let settled = nodes.resolve(&topology, Scale { base_rtt, ..scale })?;
+    resolved.extend([("switch".into(), settled.switch.into()), ("host".into(), settled.host.into())]);
+    let network = Network::new(topology, settled.tiers, changes, seed);
+    let min_rto = Settings::default_min_rto(base_rtt, network.longest_drain(scale.packet_bytes));
+    Ok((network, base_rtt, min_rto))
+}

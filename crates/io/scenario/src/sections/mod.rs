@@ -1,0 +1,6 @@
+//! One module for each table of a scenario. Each reads its settings and gives them back resolved.
+
+pub(crate) mod nodes;
+pub(crate) mod topology;
+pub(crate) mod traffic;
+pub(crate) mod transport;

@@ -1,0 +1,122 @@
+//! `[switch]`, its tables for single tiers, and `[host]`.
+
+use serde::{Deserialize, Serialize};
+use tidegate_fabric::TierConfig;
+use tidegate_fabric::port::{Ecn, MAX_BUFFER_BYTES};
+use tidegate_fabric::settings::{ByRate, Scale, SwitchSettings};
+use tidegate_fabric::topology::Topology;
+use tidegate_packet::NicQueue;
+use tidegate_units::{Bytes, Invalid, QueueSize, Time};
+use toml::Table;
+
+use crate::error::Error;
+use crate::section::{Section, put, to_table};
+
+/// The keys of `[switch]` that a drop-tail NIC follows unless `[host]` sets them.
+const DROP_TAIL_KEYS: [&str; 3] = ["buffer", "ecn", "ecn_at"];
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Queue {
+    #[default]
+    Backpressure,
+    DropTail,
+}
+
+/// The settings of every tier, from the hosts up.
+pub(crate) struct Nodes<'d> {
+    tiers: Vec<(Section<'d>, SwitchSettings)>,
+    queue: Queue,
+    flow_limit: QueueSize,
+}
+
+pub(crate) struct Resolved {
+    pub tiers: Vec<TierConfig>,
+    pub switch: Table,
+    pub host: Table,
+}
+
+impl<'d> Nodes<'d> {
+    pub fn read(
+        mut switch: Section<'d>,
+        mut host: Section<'d>,
+        topology: &Topology,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        let own: Vec<_> =
+            topology.tiers()[1..].iter().map(|tier| switch.section(&tier.name)).collect::<Result<_, _>>()?;
+        let common: SwitchSettings = switch.clone().rest()?;
+
+        let queue = host.take("queue")?.unwrap_or_default();
+        let flow_limit = host.take("flow_limit")?.unwrap_or(QueueSize::Packets(2));
+        let limit = Bytes(flow_limit.bytes(1));
+        Invalid::unless_within("flow_limit", limit, Bytes(1)..=Bytes(MAX_BUFFER_BYTES))
+            .map_err(|invalid| host.invalid(invalid))?;
+        let mut nic = SwitchSettings {
+            buffer: host.take("buffer")?,
+            ecn: host.take("ecn")?,
+            ecn_at: host.take("ecn_at")?,
+            classes: host.take("classes")?.or(common.classes),
+            latency: host.take::<Time>("latency")?,
+            ..SwitchSettings::default()
+        };
+        host.finish()?;
+        if queue == Queue::DropTail {
+            nic.buffer = nic.buffer.or(common.buffer);
+            nic.ecn = nic.ecn.or(common.ecn);
+            nic.ecn_at = nic.ecn_at.or(common.ecn_at);
+        } else {
+            if nic.buffer.is_some() || nic.ecn.is_some() || nic.ecn_at.is_some() {
+                notes.push(
+                    "host.buffer and host.ecn have no effect unless host.queue is \"drop-tail\".".into(),
+                );
+            }
+            nic.buffer = Some(ByRate::All(QueueSize::Bytes(MAX_BUFFER_BYTES)));
+            (nic.ecn, nic.ecn_at) = (Some(ByRate::All(Ecn::Off)), None);
+        }
+
+        let mut tiers = vec![(host.over(&switch), nic)];
+        for section in own {
+            let mut section = section.over(&switch);
+            let settings = section.rest()?;
+            tiers.push((section, settings));
+        }
+        Ok(Self { tiers, queue, flow_limit })
+    }
+
+    pub fn nic(&self) -> NicQueue {
+        match self.queue {
+            Queue::Backpressure => NicQueue::Backpressure(self.flow_limit),
+            Queue::DropTail => NicQueue::DropTail,
+        }
+    }
+
+    pub fn resolve(&self, topology: &Topology, scale: Scale) -> Result<Resolved, Error> {
+        let (mut tiers, mut tables) = (Vec::new(), Vec::new());
+        for (tier, (section, settings)) in self.tiers.iter().enumerate() {
+            let mut settings = settings.clone();
+            tiers.push(settings.resolve(topology, tier, scale).map_err(|invalid| section.invalid(invalid))?);
+            tables.push(to_table(&settings));
+        }
+
+        // What all tiers agree on is written once, so that `--set switch.KEY` works on a saved scenario.
+        let mut nic = tables.remove(0);
+        let mut common = tables[0].clone();
+        common.retain(|key, value| tables.iter().all(|table| table.get(key) == Some(value)));
+        let mut switch = common.clone();
+        for (tier, mut table) in topology.tiers()[1..].iter().zip(tables) {
+            table.retain(|key, _| !common.contains_key(key));
+            put(&mut switch, &tier.name, Some(table).filter(|table| !table.is_empty()));
+        }
+        nic.retain(|key, value| {
+            let is_inherited =
+                key == "classes" || (self.queue == Queue::DropTail && DROP_TAIL_KEYS.contains(&key));
+            key == "latency" || (is_inherited && common.get(key) != Some(value))
+        });
+        let mut host = Table::new();
+        put(&mut host, "queue", Some(self.queue));
+        put(&mut host, "flow_limit", Some(self.flow_limit).filter(|_| self.queue == Queue::Backpressure));
+        host.extend(nic);
+        Ok(Resolved { tiers, switch, host })
+    }
+}

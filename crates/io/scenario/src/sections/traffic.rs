@@ -1,0 +1,197 @@
+//! `[[traffic]]`.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use tidegate_fabric::{Network, Packet};
+use tidegate_packet::Simulation;
+use tidegate_traffic::pattern::Context;
+use tidegate_traffic::{Deadline, Group, MAX_FLOWS};
+use tidegate_units::{Invalid, Time};
+use toml::{Table, Value};
+
+use super::transport::Choice;
+use crate::error::{Error, suggest};
+use crate::memory::Budget;
+use crate::registry::Registry;
+use crate::section::{Section, put};
+use crate::{Input, flow_list};
+
+pub(crate) const MAX_GROUPS: usize = 4_096;
+const MAX_NAME_CHARS: usize = 200;
+const FILE: &str = "file";
+
+/// Each group's name: its own, or else its kind, with its index if others without a name share the kind.
+pub(crate) fn group_names(groups: &[Value]) -> Vec<String> {
+    fn text<'v>(group: &'v Value, key: &str) -> Option<&'v str> {
+        group.get(key).and_then(Value::as_str)
+    }
+    let plain: Vec<_> =
+        groups.iter().map(|group| text(group, "name").or(text(group, "kind")).unwrap_or("")).collect();
+    let mut seen = HashSet::new();
+    let repeated: HashSet<_> = plain.iter().filter(|&name| !seen.insert(name)).collect();
+    let name = |(index, name): (usize, &&str)| match text(&groups[index], "name") {
+        None if repeated.contains(name) && !name.is_empty() => format!("{name}-{index}"),
+        _ => name.to_string(),
+    };
+    plain.iter().enumerate().map(name).collect()
+}
+
+/// A group whose common keys have been read. Its pattern waits for the network.
+pub(crate) struct Draft<'d> {
+    section: Section<'d>,
+    kind: String,
+    name: String,
+    tenant: Option<String>,
+    start: Time,
+    stop: Option<Time>,
+    deadline: Option<Deadline>,
+    pub choice: Choice,
+    /// `None` for background traffic.
+    pub priority: Option<u8>,
+    resolved: Table,
+}
+
+/// What planning a group needs from the rest of the scenario.
+pub(crate) struct Surroundings<'a> {
+    pub network: &'a Network,
+    pub registry: &'a Registry,
+    pub directory: &'a Path,
+    pub duration: Option<Time>,
+    pub memory: &'a mut Budget,
+    pub inputs: &'a mut Vec<Input>,
+    pub notes: &'a mut Vec<String>,
+    /// Of the groups so far.
+    pub groups: Vec<Group>,
+}
+
+impl<'d> Draft<'d> {
+    pub fn read(
+        mut section: Section<'d>,
+        name: String,
+        transport: &Section<'d>,
+        registry: &Registry,
+    ) -> Result<Self, Error> {
+        let mut resolved = Table::new();
+        put(&mut resolved, "name", Some(&name));
+        resolved.extend(section.table.clone());
+        let kind = section.require("kind", "\"poisson\"")?;
+        let tenant = section.take("tenant")?;
+        for (key, text) in [("name", section.take::<String>("name")?), ("tenant", tenant.clone())] {
+            let is_fit = |text: &str| {
+                (1..=MAX_NAME_CHARS).contains(&text.chars().count()) && !text.contains(char::is_control)
+            };
+            if text.is_some_and(|text| !is_fit(&text)) {
+                return Err(section.error(
+                    key,
+                    "this is no name",
+                    format!("use 1 to {MAX_NAME_CHARS} printable characters"),
+                ));
+            }
+        }
+
+        let own = match section.take("transport")? {
+            Some(Value::String(kind)) => Table::from_iter([("kind".into(), kind.into())]),
+            Some(table) => section.parse("transport", table)?,
+            None => Table::new(),
+        };
+        let mut choice = Choice::read(section.child("transport", own), transport.clone(), registry)?;
+        choice.rate = section.take("rate")?.or(choice.rate);
+        let priority = match (section.take("priority")?, section.take("background")?) {
+            (Some(_), Some(true)) => {
+                return Err(section.error(
+                    "priority",
+                    "background traffic has the last class",
+                    "remove one of the two keys",
+                ));
+            }
+            (_, Some(true)) => None,
+            (priority, _) => Some(priority.unwrap_or(0)),
+        };
+        Invalid::unless_within("priority", priority.unwrap_or(0), 0..=Packet::<()>::CLASSES - 1)
+            .map_err(|invalid| section.invalid(invalid))?;
+
+        let (start, stop) = (section.take("start")?.unwrap_or_default(), section.take("stop")?);
+        if stop.is_some_and(|stop| stop <= start) {
+            return Err(section.error(
+                "stop",
+                "the group stops before it starts",
+                format!("use a time after {start}"),
+            ));
+        }
+        let deadline = section.take("deadline")?;
+        Ok(Self { section, kind, name, tenant, start, stop, deadline, choice, priority, resolved })
+    }
+
+    /// Adds the group to `around.groups`, and returns its resolved table.
+    pub fn plan(mut self, around: &mut Surroundings<'_>) -> Result<Table, Error> {
+        self.check_fit(around)?;
+        let (network, section) = (around.network, &mut self.section);
+        let line_rate = network.topology().links()[0].rate;
+        let context = Context {
+            routes: network.routes(),
+            framing: self.choice.framing(),
+            seed: Group::seed(network.seed(), &self.name),
+            span: self.stop.into_iter().chain(around.duration).min().map(|end| end - self.start),
+            constant_rate: self.choice.is_udp().then(|| self.choice.rate.unwrap_or(line_rate)),
+        };
+        let (plan, settings) = match around.registry.patterns.iter().find(|(kind, _)| *kind == self.kind) {
+            Some((_, read)) => read(section, &context)?,
+            None if self.kind == FILE => flow_list::read(section, &context, around)?,
+            None => {
+                let known: Vec<_> =
+                    around.registry.patterns.iter().map(|(kind, _)| *kind).chain([FILE]).collect();
+                return Err(section.error(
+                    "kind",
+                    format!("there is no traffic `{}`", self.kind),
+                    suggest(&self.kind, &known),
+                ));
+            }
+        };
+
+        let together =
+            around.groups.iter().filter(|group| group.start == self.start).map(|group| group.plan.burst);
+        let burst = together.fold(plan.burst, u64::saturating_add);
+        let fix = "use fewer hosts or connections, or spread the flows over time";
+        (around.memory.check(
+            burst.saturating_mul(Simulation::BYTES_PER_FLOW),
+            &format!("{burst} flows open at once"),
+            fix,
+        ))
+        .map_err(|invalid| section.invalid(invalid))?;
+        let flows = around.groups.iter().map(|group| group.plan.flows).fold(plan.flows, u64::saturating_add);
+        if flows > MAX_FLOWS {
+            let fix = format!("a run takes up to {MAX_FLOWS}; lower the rate or the duration");
+            return Err(section.error("", format!("this makes about {flows} flows"), fix));
+        }
+        let Self { name, tenant, start, stop, deadline, mut resolved, .. } = self;
+        around.groups.push(Group { name, tenant, start, stop, deadline, plan });
+        resolved.extend(settings);
+        Ok(resolved)
+    }
+
+    fn check_fit(&self, around: &Surroundings<'_>) -> Result<(), Error> {
+        let (section, network) = (&self.section, around.network);
+        if around.groups.iter().any(|group| group.name == self.name) {
+            return Err(section.error(
+                "name",
+                format!("two groups are called {:?}", self.name),
+                "give each its own name",
+            ));
+        }
+        if let Some(duration) = around.duration.filter(|&duration| self.start >= duration) {
+            return Err(section.error(
+                "start",
+                "the run is over by then",
+                format!("use a time before {duration}"),
+            ));
+        }
+        let classes =
+            network.topology().tiers().iter().map(|tier| network.config(tier.nodes.start).up.classes).max();
+        if let Some(priority) = self.priority.filter(|&priority| Some(priority) >= classes) {
+            let fix = format!("raise switch.classes to {}, or leave it out", priority + 1);
+            return Err(section.error("priority", format!("no port has a class {priority}"), fix));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! Congestion controllers. They have no clock and no I/O: events go in, a [`Control`] comes out.
+//!
+//! To add one, implement [`Algorithm`] on its parameters and [`Controller`] on its per-flow state.
+//! The sender does loss detection, retransmission and proportional rate reduction for it.
+
+pub mod cubic;
+pub mod dctcp;
+mod interface;
+pub mod newreno;
+mod registry;
+
+pub use interface::{Ack, Algorithm, Cause, Congestion, Control, Controller, Path};
+pub use registry::{AnyController, Factory, Registrar, register_builtins};

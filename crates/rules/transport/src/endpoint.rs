@@ -1,0 +1,184 @@
+//! One interface over every protocol's sender and receiver.
+
+use tidegate_congestion::Path;
+use tidegate_units::Time;
+use tidegate_units::random::Seed;
+
+use crate::segment::Extent;
+use crate::{Protocol, Sack, Segment, Transport, tcp, udp};
+
+/// Whether a sender has more to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SenderState {
+    /// It has.
+    Open,
+    /// Everything is acknowledged.
+    Done,
+    /// It ran out of retries.
+    GaveUp,
+}
+
+/// A sender's counters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// Segments sent again, SYNs included.
+    pub retransmits: u64,
+    /// Expiries of the retransmission timer.
+    pub timeouts: u64,
+}
+
+/// The sending end of a flow.
+pub struct Sender(AnySender);
+
+#[expect(clippy::large_enum_variant, reason = "nearly every sender is TCP, and a box costs a cache miss")]
+enum AnySender {
+    Tcp(tcp::Sender),
+    Udp(udp::Sender),
+}
+
+impl Sender {
+    /// A sender of `payload` bytes, or an endless one. `seed` spreads its repeated timeouts.
+    pub fn new(transport: &Transport, payload: Option<u64>, path: &Path, seed: Seed) -> Self {
+        let extent = Extent::new(payload, transport.framing);
+        Self(match &transport.protocol {
+            Protocol::Tcp(tcp) => AnySender::Tcp(tcp::Sender::new(tcp, extent, transport.rate, path, seed)),
+            Protocol::Udp => {
+                AnySender::Udp(udp::Sender::new(extent, transport.rate.unwrap_or(path.line_rate)))
+            }
+        })
+    }
+
+    /// Takes in a reply from the receiver.
+    #[inline]
+    pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
+        if let AnySender::Tcp(tcp) = &mut self.0 {
+            tcp.on_reply(now, reply, sack);
+        }
+    }
+
+    /// Runs the timers that are due. `held_since` is when the host queued the oldest of this flow's
+    /// packets that it may still hold: they cannot be lost yet.
+    pub fn on_timeout(&mut self, now: Time, held_since: Option<Time>) {
+        if let AnySender::Tcp(tcp) = &mut self.0 {
+            tcp.on_timeout(now, held_since);
+        }
+    }
+
+    /// The next segment. Call it only once [`Sender::ready_at`] has come.
+    #[inline]
+    pub fn transmit(&mut self, now: Time) -> Segment {
+        debug_assert!(self.ready_at() <= now);
+        match &mut self.0 {
+            AnySender::Tcp(tcp) => tcp.transmit(now),
+            AnySender::Udp(udp) => udp.transmit(now),
+        }
+    }
+
+    /// When it next has a segment to send, if no reply or timeout comes first.
+    #[inline]
+    pub fn ready_at(&self) -> Time {
+        match &self.0 {
+            AnySender::Tcp(tcp) => tcp.ready_at(),
+            AnySender::Udp(udp) => udp.ready_at(),
+        }
+    }
+
+    /// When to call [`Sender::on_timeout`].
+    #[inline]
+    pub fn poll_timeout(&self) -> Time {
+        match &self.0 {
+            AnySender::Tcp(tcp) => tcp.poll_timeout(),
+            AnySender::Udp(_) => Time::NEVER,
+        }
+    }
+
+    /// Whether it has more to do.
+    #[inline]
+    pub fn state(&self) -> SenderState {
+        match &self.0 {
+            AnySender::Tcp(tcp) => tcp.state(),
+            // Only the receiving side can tell when the last datagram has arrived or been lost.
+            AnySender::Udp(_) => SenderState::Open,
+        }
+    }
+
+    /// Its counters.
+    pub fn progress(&self) -> Progress {
+        match &self.0 {
+            AnySender::Tcp(tcp) => tcp.progress,
+            AnySender::Udp(_) => Progress::default(),
+        }
+    }
+}
+
+/// The receiving end of a flow.
+pub struct Receiver(AnyReceiver);
+
+enum AnyReceiver {
+    Tcp(tcp::Receiver),
+    Udp(udp::Receiver),
+}
+
+impl Receiver {
+    /// A receiver of `payload` bytes, or of an endless flow.
+    pub fn new(transport: &Transport, payload: Option<u64>) -> Self {
+        let extent = Extent::new(payload, transport.framing);
+        Self(match &transport.protocol {
+            Protocol::Tcp(tcp) => AnyReceiver::Tcp(tcp::Receiver::new(extent, tcp.ack_delay)),
+            Protocol::Udp => AnyReceiver::Udp(udp::Receiver::new(extent)),
+        })
+    }
+
+    /// Takes in a segment, `marked` if a switch set its ECN mark, and hands any replies to `reply`.
+    #[inline]
+    pub fn on_segment(
+        &mut self,
+        now: Time,
+        segment: Segment,
+        marked: bool,
+        reply: impl FnMut(Segment, Option<&Sack>),
+    ) {
+        match &mut self.0 {
+            AnyReceiver::Tcp(tcp) => tcp.on_segment(now, segment, marked, reply),
+            AnyReceiver::Udp(udp) => udp.on_segment(segment),
+        }
+    }
+
+    /// Learns from the network that a datagram will never come.
+    pub fn on_lost_datagram(&mut self) {
+        if let AnyReceiver::Udp(udp) = &mut self.0 {
+            udp.on_lost();
+        }
+    }
+
+    /// Sends a delayed ACK that is due.
+    pub fn on_timeout(&mut self, now: Time, reply: impl FnMut(Segment, Option<&Sack>)) {
+        if let AnyReceiver::Tcp(tcp) = &mut self.0 {
+            tcp.on_timeout(now, reply);
+        }
+    }
+
+    /// When to call [`Receiver::on_timeout`].
+    #[inline]
+    pub fn poll_timeout(&self) -> Time {
+        match &self.0 {
+            AnyReceiver::Tcp(tcp) => tcp.poll_timeout(),
+            AnyReceiver::Udp(_) => Time::NEVER,
+        }
+    }
+
+    /// Payload that has arrived, each byte counted once.
+    #[inline]
+    pub fn delivered_bytes(&self) -> u64 {
+        match &self.0 {
+            AnyReceiver::Tcp(tcp) => tcp.delivered,
+            AnyReceiver::Udp(udp) => udp.delivered,
+        }
+    }
+
+    /// Whether the flow is over without the sender's word: each datagram has arrived or been lost.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        matches!(&self.0, AnyReceiver::Udp(udp) if udp.is_settled())
+    }
+}

@@ -1,0 +1,17 @@
+//! The two ends of a flow. The caller owns the clock and the network: it feeds in what arrives, polls
+//! for what to send, and calls back at the time that an end asks for.
+//!
+//! Data is cut into segments of one size, and sequence numbers count segments.
+
+mod config;
+mod endpoint;
+mod pacer;
+mod segment;
+mod settings;
+mod tcp;
+mod udp;
+
+pub use config::{Protocol, Tcp, Transport};
+pub use endpoint::{Progress, Receiver, Sender, SenderState};
+pub use segment::{Framing, Kind, Sack, Segment};
+pub use settings::Settings;

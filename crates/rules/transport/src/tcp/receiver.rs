@@ -1,0 +1,113 @@
+//! TCP's receiver: cumulative and selective acknowledgements, delayed or not, and the ECN echo.
+
+use tidegate_units::Time;
+
+use super::ranges::Ranges;
+use crate::segment::{Extent, widen};
+use crate::{Kind, Sack, Segment};
+
+pub(crate) struct Receiver {
+    extent: Extent,
+    /// The first segment that is missing.
+    next: u64,
+    pub delivered: u64,
+    ack_delay: Option<Time>,
+    /// When the ACK being held back is due.
+    ack_due: Time,
+    /// Whether the latest segment was marked.
+    marked: bool,
+    beyond_hole: Ranges,
+    /// A segment from each of the runs reported last, the latest first.
+    reported: [u32; Sack::MAX_BLOCKS],
+}
+
+impl Receiver {
+    pub fn new(extent: Extent, ack_delay: Option<Time>) -> Self {
+        Self {
+            extent,
+            next: 0,
+            delivered: 0,
+            ack_delay,
+            ack_due: Time::NEVER,
+            marked: false,
+            beyond_hole: Ranges::default(),
+            reported: [0; Sack::MAX_BLOCKS],
+        }
+    }
+
+    #[inline]
+    pub fn on_segment(
+        &mut self,
+        now: Time,
+        segment: Segment,
+        marked: bool,
+        mut reply: impl FnMut(Segment, Option<&Sack>),
+    ) {
+        if segment.kind != Kind::Data {
+            if segment.kind == Kind::Syn {
+                reply(Segment { kind: Kind::SynAck, ..segment }, None);
+            }
+            return;
+        }
+        // RFC 8257 section 3.2: no ACK covers both marked and unmarked data.
+        let mark_changed = marked != self.marked;
+        if self.ack_due != Time::NEVER && mark_changed {
+            reply(self.ack(), None);
+        }
+        self.marked = marked;
+        let seq = widen(segment.seq, self.next);
+        if seq != self.next || !self.beyond_hole.is_empty() {
+            // RFC 5681 section 4.2: these are acknowledged at once.
+            let (ack, sack) = self.on_disorder(seq);
+            return reply(ack, sack.as_ref());
+        }
+        self.next += 1;
+        self.delivered += u64::from(segment.bytes - self.extent.framing.header);
+        match self.ack_delay {
+            Some(delay)
+                if self.ack_due == Time::NEVER && !mark_changed && self.next < self.extent.segments =>
+            {
+                self.ack_due = now + delay;
+            }
+            _ => reply(self.ack(), None),
+        }
+    }
+
+    pub fn on_timeout(&mut self, now: Time, mut reply: impl FnMut(Segment, Option<&Sack>)) {
+        if self.ack_due <= now {
+            reply(self.ack(), None);
+        }
+    }
+
+    #[inline]
+    pub fn poll_timeout(&self) -> Time {
+        self.ack_due
+    }
+
+    #[inline]
+    fn ack(&mut self) -> Segment {
+        self.ack_due = Time::NEVER;
+        let kind = if self.marked { Kind::EchoAck } else { Kind::Ack };
+        Segment { kind, seq: self.next as u32, bytes: self.extent.framing.ack_bytes() }
+    }
+
+    /// Takes in a segment that is a duplicate, lies beyond a hole or fills one.
+    fn on_disorder(&mut self, seq: u64) -> (Segment, Option<Sack>) {
+        if seq >= self.next {
+            self.beyond_hole.insert(seq..seq + 1, |new| self.delivered += self.extent.payload(new));
+            self.next = self.beyond_hole.advance(self.next);
+        }
+        // RFC 2018 section 4: this segment's run comes first, then those reported most recently.
+        let mut sack = Sack::default();
+        let candidates = std::iter::once(seq).chain(self.reported.map(|seq| widen(seq, self.next)));
+        candidates.filter_map(|seq| self.beyond_hole.run_at(seq)).for_each(|run| sack.push(run));
+        for (slot, block) in self.reported.iter_mut().zip(sack.blocks()) {
+            *slot = block.0;
+        }
+        let ack = self.ack();
+        if sack.blocks().is_empty() {
+            return (ack, None);
+        }
+        (Segment { bytes: ack.bytes + sack.option_bytes(), ..ack }, Some(sack))
+    }
+}

@@ -1,0 +1,296 @@
+//! TCP's sender: the handshake, the window, loss recovery and the retransmission timer.
+
+use std::sync::Arc;
+
+use tidegate_congestion::{Ack, AnyController, Cause, Congestion, Control, Controller, Path};
+use tidegate_units::random::Seed;
+use tidegate_units::{Rate, Time};
+
+use super::prr::Prr;
+use super::rto::Rto;
+use super::scoreboard::{Delivery, Scoreboard};
+use crate::pacer::Pacer;
+use crate::segment::{Extent, widen};
+use crate::{Kind, Progress, Sack, Segment, SenderState, Tcp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    SynDue,
+    SynSent,
+    ConfirmDue,
+    Established,
+    Done,
+    GaveUp,
+}
+
+pub(crate) struct Sender {
+    config: Arc<Tcp>,
+    extent: Extent,
+    stage: Stage,
+    board: Scoreboard,
+    controller: AnyController,
+    control: Control,
+    /// The congestion event being answered, until all below `recover` is acknowledged.
+    episode: Option<Cause>,
+    recover: u64,
+    prr: Prr,
+    /// The round ends when this segment is acknowledged.
+    round_end: u64,
+    /// Segments below this were sent with the window in full use.
+    window_used_until: u64,
+    rto: Rto,
+    rto_at: Time,
+    retries: u8,
+    syn_sent: Time,
+    rate: Option<Rate>,
+    pacer: Pacer,
+    seed: Seed,
+    pub progress: Progress,
+}
+
+impl Sender {
+    pub fn new(config: &Arc<Tcp>, extent: Extent, rate: Option<Rate>, path: &Path, seed: Seed) -> Self {
+        let mut control = Control::new(config.initial_window.into());
+        Self {
+            config: Arc::clone(config),
+            extent,
+            stage: if config.handshake { Stage::SynDue } else { Stage::Established },
+            board: Scoreboard::default(),
+            controller: config.congestion.controller(path, &mut control),
+            control,
+            episode: None,
+            recover: 0,
+            prr: Prr::default(),
+            round_end: 0,
+            window_used_until: 0,
+            rto: Rto::new(config.min_rto, path.base_rtt),
+            rto_at: Time::NEVER,
+            retries: 0,
+            syn_sent: Time::ZERO,
+            rate,
+            pacer: Pacer::default(),
+            seed,
+            progress: Progress::default(),
+        }
+    }
+
+    #[inline]
+    pub fn state(&self) -> SenderState {
+        match self.stage {
+            Stage::Done => SenderState::Done,
+            Stage::GaveUp => SenderState::GaveUp,
+            _ => SenderState::Open,
+        }
+    }
+
+    #[inline]
+    pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
+        match (self.stage, reply.kind) {
+            (Stage::Established, Kind::Ack | Kind::EchoAck) => self.on_ack(now, reply, sack),
+            (Stage::SynSent | Stage::SynDue, Kind::SynAck) => self.on_syn_ack(now),
+            _ => {}
+        }
+    }
+
+    fn on_syn_ack(&mut self, now: Time) {
+        if self.retries == 0 {
+            self.rto.on_sample(now - self.syn_sent);
+        } else {
+            // RFC 5681 section 3.1: a lost SYN leaves a window of one segment.
+            self.control.window = self.control.window.min(1.0);
+        }
+        (self.stage, self.rto_at, self.retries) = (Stage::ConfirmDue, Time::NEVER, 0);
+    }
+
+    #[inline]
+    fn on_ack(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
+        let first = self.board.first();
+        let mut delivery = Delivery::default();
+        self.board.acknowledge(widen(reply.seq, first), &self.extent, &mut delivery);
+        if let Some(sack) = sack {
+            self.on_sack(sack, &mut delivery);
+        }
+        if delivery.segments == 0 {
+            return;
+        }
+        let rtt = delivery.rtt(now);
+        if let Some(rtt) = rtt {
+            self.rto.on_sample(rtt);
+        }
+        if self.board.first() > first {
+            self.on_progress(now);
+        }
+
+        let marked = reply.kind == Kind::EchoAck;
+        let cause = match self.episode {
+            None | Some(Cause::Mark) if self.board.has_lost() => Some(Cause::Loss),
+            None if marked => Some(Cause::Mark),
+            _ => None,
+        };
+        let ends_round = self.board.first() > self.round_end;
+        if ends_round {
+            self.round_end = self.board.next();
+        }
+        let ack = Ack {
+            now,
+            segments: delivery.segments,
+            bytes: delivery.bytes,
+            marked_bytes: if marked { delivery.bytes } else { 0 },
+            rtt,
+            smoothed_rtt: self.rto.smoothed_rtt(),
+            ends_round,
+            may_grow: cause.is_none() && !self.is_reducing() && first < self.window_used_until,
+        };
+        self.controller.on_ack(&ack, &mut self.control);
+        if let Some(cause) = cause {
+            self.begin_episode(now, cause, self.episode.is_some());
+        }
+        if self.is_reducing() {
+            self.prr.on_ack(delivery.segments.into(), self.board.pipe(), self.window());
+            // RFC 6675 section 5, step 4.3: the first retransmission does not wait.
+            self.prr.quota = self.prr.quota.max((cause == Some(Cause::Loss)).into());
+        }
+    }
+
+    fn on_sack(&mut self, sack: &Sack, delivery: &mut Delivery) {
+        let first = self.board.first();
+        for &(start, end) in sack.blocks() {
+            self.board.sack(widen(start, first)..widen(end, first), &self.extent, delivery);
+        }
+        if let Some(threshold) = self.config.reorder_threshold {
+            self.board.detect_loss(threshold);
+        }
+    }
+
+    /// The cumulative acknowledgement moved.
+    #[inline]
+    fn on_progress(&mut self, now: Time) {
+        self.retries = 0;
+        // RFC 6298 sections 5.2 and 5.3.
+        self.rto_at = if self.board.flight() == 0 { Time::NEVER } else { now + self.rto.current() };
+        // RFC 3168 section 6.1.2: marks on data sent before a cut must not cause another.
+        if self.board.first() >= self.recover + u64::from(self.episode == Some(Cause::Mark)) {
+            self.episode = None;
+        }
+        if self.board.first() == self.extent.segments {
+            self.stage = Stage::Done;
+        }
+    }
+
+    fn begin_episode(&mut self, now: Time, cause: Cause, repeat: bool) {
+        let event = Congestion { now, cause, flight: self.board.flight(), repeat };
+        self.controller.on_congestion(&event, &mut self.control);
+        (self.episode, self.recover) = (Some(cause), self.board.next());
+        self.prr = Prr::start(self.board.flight());
+    }
+
+    /// Whether PRR, rather than the window, decides what is sent.
+    #[inline]
+    fn is_reducing(&self) -> bool {
+        matches!(self.episode, Some(Cause::Mark | Cause::Loss))
+    }
+
+    /// In whole segments. The cap keeps an outstanding range within half the wire's sequence space.
+    #[inline]
+    fn window(&self) -> u64 {
+        (self.control.window as i32).clamp(1, 1 << 24) as u64
+    }
+
+    pub fn on_timeout(&mut self, now: Time, held_since: Option<Time>) {
+        if self.control.timer.take_if(|at| *at <= now).is_some() {
+            self.controller.on_timer(now, &mut self.control);
+            // Time must move, whatever the controller asks for.
+            self.control.timer = self.control.timer.map(|at| at.max(now + Time::nanos(1)));
+        }
+        if self.rto_at > now {
+            return;
+        }
+        let oldest_sent = self.board.first_sent().unwrap_or(self.syn_sent);
+        if held_since.is_some_and(|since| since <= oldest_sent || self.board.pipe() == 0) {
+            self.rto_at = now + self.rto.current();
+            return;
+        }
+        self.progress.timeouts += 1;
+        if self.retries == self.config.max_retries {
+            (self.stage, self.rto_at) = (Stage::GaveUp, Time::NEVER);
+            return;
+        }
+        // RFC 6298 sections 5.4 to 5.6.
+        self.rto_at = now + self.rto.back_off(self.seed.numbered(self.progress.timeouts));
+        if self.stage == Stage::Established {
+            // RFC 5681 section 3.1: only a segment's first timeout lowers the threshold.
+            self.begin_episode(now, Cause::Timeout, self.retries > 0);
+            self.board.lose_all();
+        } else {
+            self.stage = Stage::SynDue;
+        }
+        self.retries += 1;
+    }
+
+    #[inline]
+    pub fn poll_timeout(&self) -> Time {
+        self.rto_at.min(self.control.timer.unwrap_or(Time::NEVER))
+    }
+
+    #[inline]
+    pub fn ready_at(&self) -> Time {
+        if self.stage != Stage::Established {
+            let is_due = matches!(self.stage, Stage::SynDue | Stage::ConfirmDue);
+            return if is_due { Time::ZERO } else { Time::NEVER };
+        }
+        let pipe = self.board.pipe();
+        let has_room =
+            if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window() };
+        if !has_room || !(self.board.has_lost() || self.board.next() < self.extent.segments) {
+            return Time::NEVER;
+        }
+        match (self.rate, self.control.pacing) {
+            (None, None) => Time::ZERO,
+            (Some(cap), Some(pacing)) => self.pacer.ready_at(cap.min(pacing)),
+            (Some(rate), None) | (None, Some(rate)) => self.pacer.ready_at(rate),
+        }
+    }
+
+    #[inline]
+    pub fn transmit(&mut self, now: Time) -> Segment {
+        if self.stage != Stage::Established {
+            return self.shake_hands(now);
+        }
+        // RFC 6675 `NextSeg`, rules 1 and 2. Rules 3 and 4 are optional and left out.
+        let seq = if self.board.has_lost() {
+            self.progress.retransmits += 1;
+            self.board.resend(now)
+        } else {
+            self.board.send_new(now)
+        };
+        let segment = self.extent.segment(Kind::Data, seq);
+        self.prr.on_sent();
+        self.pacer.on_sent(now, segment.bytes);
+        // RFC 7661: a window held back by the NIC or by pacing must not grow without end. As in Linux's
+        // slow start, half of it in flight counts as use.
+        if 2 * self.board.pipe() >= self.window() {
+            self.window_used_until = self.board.next();
+        }
+        self.start_timer(now);
+        segment
+    }
+
+    fn shake_hands(&mut self, now: Time) -> Segment {
+        if self.stage == Stage::ConfirmDue {
+            self.stage = Stage::Established;
+            return Segment { kind: Kind::Confirm, seq: 0, bytes: self.extent.framing.ack_bytes() };
+        }
+        (self.stage, self.syn_sent) = (Stage::SynSent, now);
+        self.progress.retransmits += u64::from(self.retries > 0);
+        self.start_timer(now);
+        Segment { kind: Kind::Syn, seq: 0, bytes: self.extent.framing.syn_bytes() }
+    }
+
+    /// RFC 6298 section 5.1.
+    #[inline]
+    fn start_timer(&mut self, now: Time) {
+        if self.rto_at == Time::NEVER {
+            self.rto_at = now + self.rto.current();
+        }
+    }
+}
