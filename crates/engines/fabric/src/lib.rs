@@ -15,6 +15,6 @@ pub mod topology;
 
 pub use change::{Change, LinkEvent, PortChange};
 pub use network::{Hop, Network, TierConfig};
-pub use packet::{Loss, Packet};
+pub use packet::{Label, Loss, Packet};
 pub use routing::{Routes, Routing};
 pub use switch::{SharedBuffer, Switches};

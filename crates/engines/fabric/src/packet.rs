@@ -1,13 +1,30 @@
 //! A packet as the fabric sees it.
 
+/// What stands for a flow's addresses and ports: its number, scrambled once so that switches need only a cheap
+/// hash. Different numbers give different labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub u32);
+
+impl Label {
+    /// The label of the flow numbered `flow`, by MurmurHash3's finaliser.
+    pub fn of(flow: u32) -> Self {
+        let word = (flow ^ (flow >> 16)).wrapping_mul(0x85eb_ca6b);
+        let word = (word ^ (word >> 13)).wrapping_mul(0xc2b2_ae35);
+        Self(word ^ (word >> 16))
+    }
+
+    #[inline]
+    pub(crate) fn to(self, dst: u32) -> u64 {
+        u64::from(self.0) << 32 | u64::from(dst)
+    }
+}
+
 /// The fields that switches read, around a `body` that only hosts do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Packet<B> {
-    /// The destination host.
-    pub dst: u32,
-    /// The flow's number. With `dst` it picks the path under ECMP.
-    pub flow: u32,
-    /// Size, class, ECN bits and switches crossed, in one word so that it stays in a register.
+    /// The flow's label above the destination, as ECMP hashes them.
+    address: u64,
+    /// Size, class, ECN bits and links crossed, in one word so that it stays in a register.
     bits: u32,
     /// What the hosts say to each other.
     pub body: B,
@@ -24,9 +41,21 @@ impl<B> Packet<B> {
 
     /// A packet of `bytes` on the wire. Class 0 is served first.
     #[inline]
-    pub fn new(dst: u32, flow: u32, bytes: u16, class: u8, ecn_capable: bool, body: B) -> Self {
+    pub fn new(dst: u32, label: Label, bytes: u16, class: u8, ecn_capable: bool, body: B) -> Self {
         let class = u32::from(class % Self::CLASSES) << CLASS_SHIFT;
-        Self { dst, flow, bits: u32::from(bytes) | class | (u32::from(ecn_capable) * ECN_CAPABLE), body }
+        Self { address: label.to(dst), bits: u32::from(bytes) | class | (u32::from(ecn_capable) * ECN_CAPABLE), body }
+    }
+
+    /// The destination host.
+    #[inline]
+    pub fn dst(&self) -> u32 {
+        self.address as u32
+    }
+
+    /// Its flow's label.
+    #[inline]
+    pub fn label(&self) -> Label {
+        Label((self.address >> 32) as u32)
     }
 
     /// Its size on the wire.
@@ -55,11 +84,19 @@ impl<B> Packet<B> {
         marks
     }
 
-    /// Counts one more switch crossed, and returns the total.
+    /// How many links it has crossed, which at a switch is how many switches it has met.
     #[inline]
-    pub(crate) fn cross_switch(&mut self) -> u8 {
-        self.bits += 1 << CROSSED_SHIFT;
+    pub(crate) fn links_crossed(&self) -> u8 {
         (self.bits >> CROSSED_SHIFT) as u8
+    }
+
+    /// The packet as it will be at the far end of a link.
+    #[inline(always)]
+    pub(crate) fn after_link(&self) -> Self
+    where
+        B: Copy,
+    {
+        Self { address: self.address, bits: self.bits + (1 << CROSSED_SHIFT), body: self.body }
     }
 }
 

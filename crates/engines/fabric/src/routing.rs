@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use tidegate_units::random::Seed;
 
+use crate::Label;
 use crate::topology::Topology;
 
 /// How a switch chooses among equally short paths.
@@ -23,7 +24,7 @@ pub enum Routing {
 }
 
 /// All that one switch needs to route in an intact layered topology.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Router {
     first_host: u32,
     hosts_below: u32,
@@ -31,27 +32,24 @@ pub(crate) struct Router {
     per_downlink: u64,
     downlinks: u32,
     uplinks: u32,
-    /// All ones under ECMP, else zero.
-    spread: u32,
+    /// Odd and random under ECMP; zero always picks the first choice.
     salt: u64,
 }
 
 impl Router {
-    /// Which of `count` equal choices a flow takes.
+    /// Which of `count` equal choices a flow takes, by multiply-shift hashing.
     #[inline]
-    fn choose(&self, count: u32, flow: u32, dst: u32) -> u32 {
-        let word = ((u64::from(flow) << 32 | u64::from(dst)) ^ self.salt).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let hash = ((word ^ (word >> 32)).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as u32;
-        ((u64::from(hash & self.spread) * u64::from(count)) >> 32) as u32
+    fn choose(&self, count: u32, label: Label, dst: u32) -> u32 {
+        (((label.to(dst).wrapping_mul(self.salt) >> 32) * u64::from(count)) >> 32) as u32
     }
 
     /// The port to leave by, counted from the switch's first.
     #[inline]
-    pub fn next_port(&self, flow: u32, dst: u32) -> u32 {
-        let below = dst.wrapping_sub(self.first_host);
-        let down = (u64::from(below).wrapping_mul(self.per_downlink) >> 40) as u32;
-        let up = self.downlinks + self.choose(self.uplinks, flow, dst);
-        std::hint::select_unpredictable(below < self.hosts_below, down, up)
+    pub fn next_port(&self, label: Label, dst: u32) -> u32 {
+        let below = u64::from(dst.wrapping_sub(self.first_host));
+        let down = (below.wrapping_mul(self.per_downlink) >> 40) as u32;
+        let up = self.downlinks + self.choose(self.uplinks, label, dst);
+        std::hint::select_unpredictable(below < u64::from(self.hosts_below), down, up)
     }
 }
 
@@ -80,8 +78,7 @@ impl Routes {
                 per_downlink: (1 << 40) / (hosts.len() as u64 / u64::from(downlinks)) + 1,
                 downlinks,
                 uplinks: topology.uplinks(switch).len() as u32,
-                spread: if routing(tier) == Routing::Ecmp { u32::MAX } else { 0 },
-                salt: seed.numbered(switch.into()).0,
+salt: if routing(tier) == Routing::Ecmp { seed.numbered(switch.into()).0 | 1 } else { 0 },
             }
         };
         let words = topology.switches().scan(0, |words, switch| {
@@ -131,30 +128,30 @@ impl Routes {
 
     /// The port by which a flow leaves `node` for host `dst`, unless failures have left no way.
     #[inline]
-    pub fn next_port(&self, node: u32, flow: u32, dst: u32) -> Option<u32> {
+    pub fn next_port(&self, node: u32, label: Label, dst: u32) -> Option<u32> {
         let first = self.topology.ports(node).start;
         if node < self.topology.hosts() {
             return Some(first);
         }
         let (router, rack) = (self.router(node), self.topology.rack_of(dst));
         if !self.are_searched() || node == rack {
-            return Some(first + router.next_port(flow, dst));
+            return Some(first + router.next_port(label, dst));
         }
         let count = self.words(node, rack).iter().map(|word| word.count_ones()).sum();
-        self.shortest(node, rack).nth(router.choose(count, flow, dst) as usize)
+        self.shortest(node, rack).nth(router.choose(count, label, dst) as usize)
     }
 
     /// The ports that a flow crosses from host `src` to host `dst`, as far as it gets.
-    pub fn path(&self, src: u32, dst: u32, flow: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(self.next_port(src, flow, dst), move |&port| {
+    pub fn path(&self, src: u32, dst: u32, label: Label) -> impl Iterator<Item = u32> {
+        std::iter::successors(self.next_port(src, label, dst), move |&port| {
             let node = self.topology.peer(port).node;
-            if node == dst { None } else { self.next_port(node, flow, dst) }
+            if node == dst { None } else { self.next_port(node, label, dst) }
         })
     }
 
     /// How many of `count` equal choices `switch` makes use of.
     pub(crate) fn ways(&self, switch: u32, count: usize) -> usize {
-        if self.router(switch).spread == 0 { count.min(1) } else { count }
+        if self.router(switch).salt == 0 { count.min(1) } else { count }
     }
 
     /// The ports of `switch` that lie on a shortest path to `rack`.

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use slab::Slab;
+use tidegate_fabric::Label;
 use tidegate_transport::Sack;
 
 use crate::wire::{NO_ANNEX, Packet};
@@ -21,20 +22,25 @@ impl Annexes {
         Self(std::array::from_fn(|_| Stripe::default()))
     }
 
-    fn stripe(&self, flow: u32) -> MutexGuard<'_, Slab<Sack>> {
-        self.0[flow as usize % STRIPES].0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn stripe(&self, label: Label) -> MutexGuard<'_, Slab<Sack>> {
+        self.0[label.0 as usize % STRIPES].0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Stores a header for a packet of `flow`, and returns the handle.
-    pub fn attach(&self, flow: u32, sack: &Sack) -> u32 {
-        let mut stripe = self.stripe(flow);
+    /// Stores a header for a packet of the flow with `label`, and returns the handle.
+    pub fn attach(&self, label: Label, sack: &Sack) -> u32 {
+        let mut stripe = self.stripe(label);
         // Past 268 million in flight, an ACK goes without its blocks, which TCP allows.
         if stripe.vacant_key() < NO_ANNEX as usize { stripe.insert(*sack) as u32 } else { NO_ANNEX }
     }
 
     /// Takes the header of a packet that has arrived or been lost.
-    #[inline]
+    #[inline(always)]
     pub fn detach(&self, packet: &Packet) -> Option<Sack> {
-        packet.body.annex().map(|annex| self.stripe(packet.flow).remove(annex as usize))
+        packet.body.annex().map(|annex| self.remove(packet.label(), annex))
+    }
+
+    #[cold]
+    fn remove(&self, label: Label, annex: u32) -> Sack {
+        self.stripe(label).remove(annex as usize)
     }
 }

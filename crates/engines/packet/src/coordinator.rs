@@ -162,7 +162,7 @@ impl Coordinator<'_, '_, '_, '_> {
                 }
                 self.annexes.detach(&packet);
                 if packet.body.kind() == Some(Kind::Datagram) {
-                    let shard = self.layout.shard_of(packet.dst);
+                    let shard = self.layout.shard_of(packet.dst());
                     self.crew.hosts(shard).on_lost_datagram(self.now, &packet);
                     self.ended.append(&mut self.crew.hosts(shard).ended);
                 }

@@ -6,7 +6,7 @@ use std::io;
 
 use slab::Slab;
 use tidegate_congestion::Path;
-use tidegate_fabric::Hop;
+use tidegate_fabric::{Hop, Label};
 use tidegate_fabric::schedule::Layout;
 use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
 use tidegate_transport::{Receiver, Sender};
@@ -87,7 +87,7 @@ impl<'a> Flows<'a> {
         let entry =
             self.open.insert(Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes: 0 }) as u32;
         let end = |peer, peer_slot, timer| End {
-            flow: flow.id,
+            flow: flow.id, label: Label::of(flow.id),
             entry,
             peer,
             peer_slot,
@@ -110,10 +110,10 @@ impl<'a> Flows<'a> {
 
         self.together = (flow.start, if self.together.0 == flow.start { self.together.1 + 1 } else { 0 });
         let way = layout.arrival(flow.src, FIRST_START_WAY + self.together.1 % FIRST_START_WAY);
-        crew.workers[0].out.send(
+        crew.workers[0].out.calendar.push(
             flow.start,
             way,
-            Packet::new(flow.src, flow.id, 0, 0, false, Body::start(sender_slot)),
+            Packet::new(flow.src, Label::of(flow.id), 0, 0, false, Body::start(sender_slot)),
         );
     }
 

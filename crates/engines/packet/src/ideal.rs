@@ -1,13 +1,13 @@
 //! Times through an empty network.
 
-use tidegate_fabric::{Hop, Network};
+use tidegate_fabric::{Hop, Label, Network};
 use tidegate_transport::{Framing, Transport};
 use tidegate_units::Time;
 
 /// The links from `src` to `dst`. Every shortest path of a built-in topology has links of the same kinds,
 /// and a detour only adds more.
 pub(crate) fn hops(network: &Network, src: u32, dst: u32) -> impl Iterator<Item = Hop> {
-    network.routes().path(src, dst, 0).map(|port| network.hop(port))
+    network.routes().path(src, dst, Label::of(0)).map(|port| network.hop(port))
 }
 
 /// A packet of `out` bytes there and one of `back` bytes in return.

@@ -11,10 +11,10 @@ const KIND_BITS: u32 = 4;
 pub(crate) const NO_ANNEX: u32 = u32::MAX >> KIND_BITS;
 
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C, packed(4))]
 pub(crate) struct Body {
-    /// The endpoint's slot in the destination's shard. Slots are reused, so the flow's number must match too.
-    pub slot: u32,
-    pub seq: u32,
+    /// The sequence number above the slot. Written as one word, it can be copied as one without a stall.
+    word: u64,
     /// The kind in the low bits. Above it, a reply's annex or else the sender's own slot.
     tag: u32,
 }
@@ -23,7 +23,7 @@ impl Body {
     /// From the sender in `sender_slot` to the receiver in `slot`.
     #[inline]
     pub fn forward(slot: u32, kind: Kind, seq: u32, sender_slot: u32) -> Self {
-        Self { slot, seq, tag: sender_slot << KIND_BITS | kind as u32 }
+        Self { word: u64::from(seq) << 32 | u64::from(slot), tag: sender_slot << KIND_BITS | kind as u32 }
     }
 
     /// From a receiver to the sender in `slot`.
@@ -34,7 +34,18 @@ impl Body {
 
     /// Not a packet, but the coordinator's word to the sender in `slot` that its flow starts.
     pub fn start(slot: u32) -> Self {
-        Self { slot, seq: 0, tag: u32::MAX }
+        Self { word: slot.into(), tag: u32::MAX }
+    }
+
+    /// The endpoint's slot in the destination's shard. Slots are reused, so the flow's label must match too.
+    #[inline]
+    pub fn slot(self) -> u32 {
+        self.word as u32
+    }
+
+    #[inline]
+    pub fn seq(self) -> u32 {
+        (self.word >> 32) as u32
     }
 
     /// `None` for a flow's start.

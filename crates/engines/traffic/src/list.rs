@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use tidegate_fabric::Label;
 use tidegate_units::Time;
 
 use crate::pattern::Context;
@@ -49,7 +50,7 @@ impl<'a> Survey<'a> {
             (flow.start, self.first.min(flow.start), self.last.max(flow.start));
         let (bytes, framing) = (flow.bytes.unwrap_or(0), self.context.framing);
         let bits = 8.0 * (bytes as f64 + framing.cut(bytes).0 as f64 * f64::from(framing.header));
-        for port in self.context.routes.path(flow.src, flow.dst, self.rows) {
+        for port in self.context.routes.path(flow.src, flow.dst, Label::of(self.rows)) {
             let (flows, total) = &mut self.crossing[port as usize];
             (*flows, *total) = (*flows + 1, *total + bits);
         }

@@ -33,13 +33,13 @@ impl<B> Classes<B> {
 
     pub fn push(&mut self, packet: Packet<B>) {
         let class = &mut self.0[self.index(&packet)];
-        class.depth.add(packet.bytes());
+        class.depth = class.depth.with(packet.bytes());
         class.packets.push_back(packet);
     }
 
     pub fn pop(&mut self) -> Option<Packet<B>> {
         self.0
             .iter_mut()
-            .find_map(|class| class.packets.pop_front().inspect(|packet| class.depth.remove(packet.bytes())))
+            .find_map(|class| class.packets.pop_front().inspect(|packet| class.depth = class.depth.without(packet.bytes())))
     }
 }

@@ -5,7 +5,7 @@ use tidegate_units::random::Seed;
 use tidegate_units::{QueueSize, Time};
 
 /// The most that any queue holds, whatever its limit in packets.
-pub const MAX_BUFFER_BYTES: u64 = 4_000_000_000;
+pub const MAX_BUFFER_BYTES: u64 = 2_000_000_000;
 
 /// When a queue sets the ECN mark on packets that can carry it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,50 +49,75 @@ pub struct QueueConfig {
     pub classes: u8,
 }
 
-/// An amount of waiting, in both units.
+/// An amount of waiting: packets above bytes in one word, so that both are added and compared at once. Each
+/// stays below 2^31, which leaves its top bit to catch a borrow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Depth {
-    pub packets: u32,
-    pub bytes: u32,
-}
+pub(crate) struct Depth(u64);
 
 impl Depth {
-    const UNREACHABLE: Self = Self { packets: u32::MAX, bytes: u32::MAX };
+    const MOST: u32 = u32::MAX >> 1;
+    const TOP_BITS: u64 = 1 << 63 | 1 << 31;
+    const UNREACHABLE: Self = Self::new(Self::MOST, Self::MOST);
+    pub const FULLEST: Self = Self::new(Self::MOST, MAX_BUFFER_BYTES as u32);
+
+    const fn new(packets: u32, bytes: u32) -> Self {
+        Self((packets as u64) << 32 | bytes as u64)
+    }
 
     /// `size` in its own unit, and out of reach in the other.
-    fn level(size: QueueSize) -> Self {
-        let narrow = |count: u64| count.min(u32::MAX.into()) as u32;
+    pub fn level(size: QueueSize) -> Self {
+        let narrow = |count: u64| count.min(Self::MOST.into()) as u32;
         match size {
-            QueueSize::Packets(count) => Self { packets: narrow(count), ..Self::UNREACHABLE },
-            QueueSize::Bytes(count) => Self { bytes: narrow(count), ..Self::UNREACHABLE },
+            QueueSize::Packets(count) => Self::new(narrow(count), Self::MOST),
+            QueueSize::Bytes(count) => Self::new(Self::MOST, narrow(count)),
         }
     }
 
-    pub fn limit(buffer: QueueSize) -> Self {
-        let level = Self::level(buffer);
-        Self { bytes: level.bytes.min(MAX_BUFFER_BYTES as u32), ..level }
+    #[inline]
+    pub fn packets(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline]
+    pub fn bytes(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// With one more packet.
+    #[inline]
+    pub fn with(self, bytes: u16) -> Self {
+        Self(self.0 + Self::new(1, bytes.into()).0)
+    }
+
+    #[inline]
+    pub fn without(self, bytes: u16) -> Self {
+        Self(self.0 - Self::new(1, bytes.into()).0)
+    }
+
+    /// In either unit.
+    #[inline]
+    pub fn exceeds(self, level: Self) -> bool {
+        level.0.wrapping_sub(self.0) & Self::TOP_BITS != 0
     }
 
     #[inline]
     pub fn has_room(self, bytes: u16, limit: Self) -> bool {
-        (self.packets < limit.packets) & (self.bytes + u32::from(bytes) <= limit.bytes)
+        !self.with(bytes).exceeds(limit)
     }
 
     #[inline]
     fn reaches(self, level: Self) -> bool {
-        (self.packets >= level.packets) | (self.bytes >= level.bytes)
+        self.with(1).exceeds(level)
     }
 
     #[inline]
-    pub fn add(&mut self, bytes: u16) {
-        self.packets += 1;
-        self.bytes += u32::from(bytes);
+    pub fn min(self, other: Self) -> Self {
+        Self::new(self.packets().min(other.packets()), self.bytes().min(other.bytes()))
     }
 
     #[inline]
-    pub fn remove(&mut self, bytes: u16) {
-        self.packets -= 1;
-        self.bytes -= u32::from(bytes);
+    pub fn max(self, other: Self) -> Self {
+        Self::new(self.packets().max(other.packets()), self.bytes().max(other.bytes()))
     }
 }
 
@@ -121,6 +146,12 @@ impl Marker {
         }
     }
 
+    /// Nothing is marked while less than this waits.
+    #[inline]
+    pub fn quiet(&self) -> Depth {
+        self.ramp.as_ref().map_or(self.certain, |ramp| Depth::level(ramp.min))
+    }
+
     /// Whether to mark a packet that sees `depth` at `now`.
     #[inline]
     pub fn is_congested(&self, depth: Depth, now: Time) -> bool {
@@ -132,8 +163,8 @@ impl Ramp {
     /// The draw is a hash of the moment and the length, which no two packets of a queue share.
     fn draws_mark(&self, depth: Depth, now: Time) -> bool {
         let excess = match self.min {
-            QueueSize::Packets(min) => u64::from(depth.packets).saturating_sub(min),
-            QueueSize::Bytes(min) => u64::from(depth.bytes).saturating_sub(min),
+            QueueSize::Packets(min) => u64::from(depth.packets()).saturating_sub(min),
+            QueueSize::Bytes(min) => u64::from(depth.bytes()).saturating_sub(min),
         };
         excess > 0 && self.seed.numbered(now.0).numbered(excess).fraction() < excess as f64 * self.slope
     }

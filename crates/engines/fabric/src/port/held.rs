@@ -31,7 +31,7 @@ impl<B> Held<B> {
 }
 
 impl<B: Copy + Default> Port<B> {
-    #[inline(never)]
+    #[inline]
     pub(super) fn offer_held(
         &mut self,
         now: Time,
@@ -41,28 +41,27 @@ impl<B: Copy + Default> Port<B> {
     ) -> Admission {
         let held = self.held.as_mut().expect("only a held port gets here");
         if held.is_down {
-            return out.lose(packet, Loss::Unreachable);
+            return out.lose(&packet, Loss::Unreachable);
         }
-        if self.depth.packets == 0 && self.busy_until.max(held.paused_until) <= now {
-            self.transmit(now, packet, out);
+        if self.depth.packets() == 0 && self.busy_until.max(held.paused_until) <= now {
+            self.transmit(now, &packet, out);
             return Admission::Leaves(now);
         }
         let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(&packet));
-        let port_has_room =
-            self.depth.has_room(bytes, Depth { packets: u32::MAX, bytes: super::MAX_BUFFER_BYTES as u32 });
-        let pool_has_room = pool.shared.is_none_or(|shared| shared.admits(bytes, ahead.bytes, pool.bytes));
+        let port_has_room = self.depth.has_room(bytes, Depth::FULLEST);
+        let pool_has_room = pool.shared.is_none_or(|shared| shared.admits(bytes, ahead.bytes(), pool.bytes()));
         if !(ahead.has_room(bytes, self.limit) && port_has_room && pool_has_room) {
-            self.meter.drops += 1;
-            return out.lose(packet, Loss::Overflow);
+            self.drops += 1;
+            return out.lose(&packet, Loss::Overflow);
         }
         if held.mark_at == MarkAt::Enqueue {
-            self.meter.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
+            self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
         }
         held.queue.push(packet);
-        self.depth.add(bytes);
-        pool.bytes += u64::from(bytes);
-        self.meter.on_depth(self.depth);
-        self.meter.on_join(Depth { packets: 1, bytes: bytes.into() }, now);
+        self.depth = self.depth.with(bytes);
+        pool.headroom -= i64::from(bytes);
+        self.peak = self.peak.max(self.depth);
+        self.meter.on_join(Depth::default().with(bytes), now);
         self.set_timer(out);
         Admission::Held
     }
@@ -80,19 +79,19 @@ impl<B: Copy + Default> Port<B> {
             && (held.is_down || self.busy_until.max(held.paused_until) <= now)
             && let Some(mut packet) = held.queue.pop()
         {
-            self.depth.remove(packet.bytes());
-            pool.bytes -= u64::from(packet.bytes());
+            self.depth = self.depth.without(packet.bytes());
+            pool.headroom += i64::from(packet.bytes());
             self.meter.on_wait(packet.bytes(), now);
             on_leave(&packet, out);
             if held.is_down {
-                out.lose(packet, Loss::Unreachable);
+                out.lose(&packet, Loss::Unreachable);
                 continue;
             }
             if held.mark_at == MarkAt::Dequeue {
                 let behind = held.queue.depth_for(&packet);
-                self.meter.marks += u64::from(packet.mark_if(self.marker.is_congested(behind, now)));
+                self.marks += u64::from(packet.mark_if(self.marker.is_congested(behind, now)));
             }
-            self.transmit(now, packet, out);
+            self.transmit(now, &packet, out);
         }
         self.set_timer(out);
     }
@@ -100,7 +99,7 @@ impl<B: Copy + Default> Port<B> {
     fn set_timer(&mut self, out: &mut Outbox<B>) {
         let Some(held) = &mut self.held else { return };
         let free_at = self.busy_until.max(held.paused_until);
-        if self.depth.packets > 0 && held.wakes_at != free_at {
+        if self.depth.packets() > 0 && held.wakes_at != free_at {
             held.wakes_at = free_at;
             out.set_timer(free_at, held.timer);
         }
@@ -120,6 +119,6 @@ impl<B: Copy + Default> Port<B> {
             Change::Rate(rate) => self.byte_time = ByteTime::new(rate),
             Change::Pause(length) => held.paused_until = held.paused_until.max(now + length),
         }
-        out.send(now, held.timer, Packet::default());
+        out.calendar.push(now, held.timer, Packet::default());
     }
 }

@@ -30,16 +30,13 @@ pub struct PortUse {
 /// The integral of a queue's length is the sum of its packets' waits. Those sums wrap, so that a wait can be
 /// booked in two halves: minus the time of joining, plus the time of leaving.
 #[derive(Clone, Copy, Default)]
-#[repr(C)]
+#[repr(C, packed(8))]
 pub(super) struct Meter {
     packets: u64,
-    bytes: u64,
-    busy: Time,
-    peak: Depth,
     packet_wait: u128,
+    bytes: u64,
     byte_wait: u128,
-    pub marks: u64,
-    pub drops: u64,
+    busy: Time,
 }
 
 impl Meter {
@@ -52,13 +49,7 @@ impl Meter {
 
     #[inline]
     pub fn on_busy(&mut self, duration: Time) {
-        self.busy += duration;
-    }
-
-    #[inline]
-    pub fn on_depth(&mut self, depth: Depth) {
-        self.peak.packets = self.peak.packets.max(depth.packets);
-        self.peak.bytes = self.peak.bytes.max(depth.bytes);
+        self.busy = self.busy + duration;
     }
 
     /// Books a whole wait, or the half that ends at `wait`.
@@ -71,24 +62,21 @@ impl Meter {
     /// Books the half of a wait that begins at `now`.
     #[inline]
     pub fn on_join(&mut self, joining: Depth, now: Time) {
-        self.packet_wait = self.packet_wait.wrapping_sub(u128::from(now.0) * u128::from(joining.packets));
-        self.byte_wait = self.byte_wait.wrapping_sub(u128::from(now.0) * u128::from(joining.bytes));
+        self.packet_wait = self.packet_wait.wrapping_sub(u128::from(now.0) * u128::from(joining.packets()));
+        self.byte_wait = self.byte_wait.wrapping_sub(u128::from(now.0) * u128::from(joining.bytes()));
     }
 
-    /// Reads the counters, and starts the next stretch with what was booked `ahead` and what waits.
-    pub fn take(&mut self, ahead: Self, waiting: Depth) -> PortUse {
+    /// Reads the counters, and starts the next stretch with what was booked `ahead`.
+    pub fn take(&mut self, ahead: Self) -> PortUse {
         let seconds = |all: u128, ahead: u128| all.wrapping_sub(ahead) as f64 / Time::secs(1).0 as f64;
-        let all = std::mem::replace(self, Self { peak: waiting, ..ahead });
+        let all = std::mem::replace(self, ahead);
         PortUse {
             packets: all.packets - ahead.packets,
             bytes: all.bytes - ahead.bytes,
             busy: all.busy - ahead.busy,
-            peak_packets: all.peak.packets,
-            peak_bytes: all.peak.bytes,
             packet_seconds: seconds(all.packet_wait, ahead.packet_wait),
             byte_seconds: seconds(all.byte_wait, ahead.byte_wait),
-            marks: all.marks,
-            drops: all.drops,
+..PortUse::default()
         }
     }
 }

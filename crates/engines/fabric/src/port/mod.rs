@@ -16,7 +16,7 @@ pub use meter::PortUse;
 use tidegate_units::{ByteTime, Time};
 
 use self::config::Marker;
-use self::eager::Departures;
+use self::eager::Departure;
 use self::held::Held;
 use self::meter::Meter;
 use crate::schedule::{Address, Layout, Outbox};
@@ -33,26 +33,50 @@ pub enum Admission {
     Dropped,
 }
 
-/// The memory that a node's ports draw on.
+/// The memory that a node's ports draw on. It counts the bytes that wait, and those that an eager port has not
+/// yet noticed leaving.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pool {
-    /// Bytes waiting, and those that an eager port has not yet noticed leaving.
-    pub(crate) bytes: u64,
+    /// How far that count is below `peak`.
+    pub(crate) headroom: i64,
+    pub(crate) peak: u64,
     pub(crate) shared: Option<SharedBuffer>,
 }
 
-/// One output port. The fields that every packet touches come first.
+impl Pool {
+    #[inline]
+    fn bytes(&self) -> u64 {
+        (self.peak as i64 - self.headroom) as u64
+    }
+
+    /// Makes the present count the peak, and returns the old one.
+    pub(crate) fn reset_peak(&mut self) -> u64 {
+        std::mem::replace(self, Self { headroom: 0, peak: self.bytes(), ..*self }).peak
+    }
+}
+
+/// One output port. The fields that every packet touches fill its first two cache lines.
 #[repr(C, align(64))]
 pub struct Port<B> {
-    held: Option<Box<Held<B>>>,
     busy_until: Time,
     byte_time: ByteTime,
     delay: Time,
-    peer: Address,
+    peer_key: u64,
+    peer_shard: u32,
+    /// The index of the last of `departures` that has been forgotten.
+    forgotten: u32,
     depth: Depth,
-    limit: Depth,
-    departures: Departures,
+    /// The most that can wait without a new peak, a drop or a mark.
+    calm: Depth,
+    /// Empty for a held port, which thus never takes the quick way.
+    departures: Box<[Departure]>,
     meter: Meter,
+
+    held: Option<Box<Held<B>>>,
+    limit: Depth,
+    peak: Depth,
+    marks: u64,
+    drops: u64,
     marker: Marker,
 }
 
@@ -65,16 +89,23 @@ impl<B: Copy + Default> Port<B> {
         let config = if topology.uplinks(node).contains(&port) { tier.up } else { tier.down };
         let is_plain =
             config.classes == 1 && config.mark_at == MarkAt::Enqueue && tier.shared_buffer.is_none();
+        let arrival = layout.arrival(peer.node, peer.port - topology.ports(peer.node).start);
         let timer = layout.timer(node, token);
         Self {
             held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
             busy_until: Time::ZERO,
             byte_time: ByteTime::new(topology.link(port).rate),
             delay: network.hop(port).delay,
-            peer: layout.arrival(peer.node, peer.port - topology.ports(peer.node).start),
+            peer_key: arrival.key,
+peer_shard: arrival.shard,
             depth: Depth::default(),
-            limit: Depth::limit(config.buffer),
-            departures: Departures::default(),
+            limit: Depth::level(config.buffer).min(Depth::FULLEST),
+            forgotten: 0,
+calm: Depth::default(),
+peak: Depth::default(),
+marks: 0,
+drops: 0,
+departures: Box::default(),
             meter: Meter::default(),
             marker: Marker::new(config.ecn, network.seed().named("marking").numbered(port.into())),
         }
@@ -82,21 +113,27 @@ impl<B: Copy + Default> Port<B> {
 
     /// Hands the port a packet.
     #[inline(always)]
-    pub fn offer(&mut self, now: Time, packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
-        if self.held.is_some() {
-            self.offer_held(now, packet, pool, out)
-        } else {
-            self.offer_eager(now, packet, pool, out)
-        }
+    pub fn offer(&mut self, now: Time, packet: &Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+        let Some(start) = self.accept_quickly(now, packet.bytes(), pool) else {
+            return self.offer_carefully(now, packet, pool, out);
+        };
+        self.transmit(start, packet, out);
+        Admission::Leaves(start)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn offer_carefully(&mut self, now: Time, packet: &Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+        if self.held.is_some() { self.offer_held(now, *packet, pool, out) } else { self.offer_eager(now, *packet, pool, out) }
     }
 
     /// Puts a packet on the link from `start`.
     #[inline(always)]
-    fn transmit(&mut self, start: Time, packet: Packet<B>, out: &mut Outbox<B>) {
+    fn transmit(&mut self, start: Time, packet: &Packet<B>, out: &mut Outbox<B>) {
         let duration = self.byte_time.of(packet.bytes());
         self.busy_until = start + duration;
         self.meter.on_transmit(packet.bytes(), duration);
-        out.send(self.busy_until + self.delay, self.peer, packet);
+        out.calendar.push_with(self.busy_until + self.delay, Address { key: self.peer_key, shard: self.peer_shard }, || packet.after_link());
     }
 
     /// What the port did from the start of the run, or the last call, until just before `now`.
@@ -104,15 +141,17 @@ impl<B: Copy + Default> Port<B> {
         self.retire(now.since(Time(1)), pool);
         // An eager port has already counted the future of its queue; a held one not even its past.
         let mut ahead = Meter::default();
-        if self.held.is_none() {
-            for (start, bytes) in self.departures.iter() {
-                ahead.on_transmit(bytes, Time::ZERO);
-                ahead.on_wait(bytes, start - now);
-            }
-        } else {
+        for &Departure { start, bytes } in self.waiting() {
+            ahead.on_transmit(bytes, Time::ZERO);
+            ahead.on_wait(bytes, start - now);
+        }
+        if self.held.is_some() {
             ahead.on_join(self.depth, now);
         }
         ahead.on_busy(self.busy_until.since(now));
-        self.meter.take(ahead, self.depth)
+        let peak = self.peak;
+self.set_peak(self.depth);
+        let (marks, drops) = (std::mem::take(&mut self.marks), std::mem::take(&mut self.drops));
+        PortUse { peak_packets: peak.packets(), peak_bytes: peak.bytes(), marks, drops, ..self.meter.take(ahead) }
     }
 }

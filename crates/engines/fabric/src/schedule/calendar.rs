@@ -88,36 +88,42 @@ impl<B: Copy + Default> Calendar<B> {
     /// Files an event. It must not lie before the current window.
     #[inline(always)]
     pub fn push(&mut self, at: Time, to: Address, packet: Packet<B>) {
+        self.push_with(at, to, || packet);
+    }
+
+    /// The packet is made in its place in the calendar. One passed by value is first copied to the stack, for
+    /// the sake of the rare paths.
+    #[inline(always)]
+    pub(crate) fn push_with(&mut self, at: Time, to: Address, packet: impl FnOnce() -> Packet<B>) {
         let wait = at - self.base;
         if wait >= self.reach {
-            return self.push_far(at, to, packet);
+            std::hint::cold_path();
+            return self.far.push(Far { at, to, packet: packet() });
         }
         let ahead = ((u128::from(wait.0 + 1) * u128::from(self.width_reciprocal)) >> 64) as u64;
         let key = to.key | (wait.0 - ahead * self.width.0) << OFFSET_SHIFT;
         let slot = (self.current + ahead) as usize & self.slot_mask;
         let lane = &mut self.lanes[slot * self.shards + to.shard as usize];
         if lane.len() == lane.capacity() {
-            return self.push_to_new_chunk(slot, to.shard, key, packet);
+            return self.renew(slot, to.shard).push(Event { key, packet: packet() });
         }
-        lane.push(Event { key, packet });
+        let event = Event { key, packet: packet() };
+        lane.push(event);
     }
 
+    /// Gives a lane an empty chunk, in place of a full one or of none.
+    #[cold]
     #[inline(never)]
-    fn push_far(&mut self, at: Time, to: Address, packet: Packet<B>) {
-        self.far.push(Far { at, to, packet });
-    }
-
-    #[inline(never)]
-    fn push_to_new_chunk(&mut self, slot: usize, shard: u32, key: u64, packet: Packet<B>) {
-        let mut chunk = self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS));
-        chunk.push(Event { key, packet });
-        let old = std::mem::replace(&mut self.lanes[slot * self.shards + shard as usize], chunk);
+    fn renew(&mut self, slot: usize, shard: u32) -> &mut Chunk<B> {
+        let lane = &mut self.lanes[slot * self.shards + shard as usize];
+        let old = std::mem::replace(lane, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS)));
         if old.is_empty() {
             self.slots[slot].open_lanes.push(shard);
             self.occupied[slot / 64] |= 1 << (slot % 64);
         } else {
             self.slots[slot].full.push((shard, old));
         }
+        lane
     }
 
     /// A time within the first window that has events, or [`Time::NEVER`].

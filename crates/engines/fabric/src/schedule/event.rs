@@ -10,6 +10,9 @@ pub(super) const NODE_SHIFT: u32 = 56;
 pub(super) const OFFSET_SHIFT: u32 = 31;
 pub(super) const ARRIVAL: u64 = 1 << 30;
 
+/// The most nodes that a key tells apart.
+pub(crate) const MAX_NODES: usize = 1 << (u64::BITS - NODE_SHIFT);
+
 /// The longest window that a key can span: 33 us.
 pub(super) const MAX_WIDTH: Time = Time(1 << (NODE_SHIFT - OFFSET_SHIFT));
 
@@ -17,8 +20,8 @@ pub(super) const MAX_WIDTH: Time = Time(1 << (NODE_SHIFT - OFFSET_SHIFT));
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {
     /// The key, without a time.
-    pub(super) key: u64,
-    pub(super) shard: u32,
+    pub(crate) key: u64,
+    pub(crate) shard: u32,
 }
 
 impl Address {

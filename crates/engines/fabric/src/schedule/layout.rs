@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::event::{ARRIVAL, Address, NODE_SHIFT};
+use super::event::{ARRIVAL, Address, MAX_NODES, NODE_SHIFT};
 use crate::Network;
 use crate::topology::Topology;
-
-const MAX_NODES: usize = 1 << (u64::BITS - NODE_SHIFT);
 
 /// Consecutive nodes grouped into shards, each of hosts alone or of switches alone.
 pub struct Layout {

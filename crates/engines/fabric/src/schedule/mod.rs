@@ -13,5 +13,6 @@ mod worker;
 
 pub use calendar::{Calendar, Chunk};
 pub use event::{Address, Event};
+pub(crate) use event::MAX_NODES;
 pub use layout::Layout;
 pub use worker::{Nodes, Outbox, Worker};

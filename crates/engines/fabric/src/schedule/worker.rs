@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use tidegate_units::Time;
 
-use super::event::{self, Address, MAX_WIDTH, OFFSET_SHIFT};
+use super::event::{self, Address, MAX_NODES, MAX_WIDTH, OFFSET_SHIFT};
 use super::sort::Sorter;
 use super::{Calendar, Chunk};
 use crate::port::Admission;
@@ -14,7 +14,7 @@ use crate::{Loss, Packet};
 /// The nodes of one shard. `node` counts from the shard's first.
 pub trait Nodes<B> {
     /// A packet has arrived in full.
-    fn arrive(&mut self, node: usize, now: Time, packet: Packet<B>, out: &mut Outbox<B>);
+    fn arrive(&mut self, node: usize, now: Time, packet: &Packet<B>, out: &mut Outbox<B>);
 
     /// A timer has fired. Timers cannot be cancelled, so it may be stale.
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox<B>);
@@ -22,49 +22,48 @@ pub trait Nodes<B> {
 
 /// Where nodes put what they cause.
 pub struct Outbox<B> {
-    /// Events for later windows.
+    /// Events for later steps.
     pub calendar: Calendar<B>,
     /// Packets that were dropped, for the engine to collect.
     pub losses: Vec<(Packet<B>, Loss)>,
     /// The current step runs events before this time: the window's end, unless it is cut short.
     pub end: Time,
-    /// The keys of timers set during this step, for this step.
-    timers: BinaryHeap<Reverse<u64>>,
-    first_timer: u64,
+    /// For each node, the keys of the timers that were set during this step for this step.
+    timers: [BinaryHeap<Reverse<u64>>; MAX_NODES],
+    first_timer: [u64; MAX_NODES],
+    /// The nodes that may have any.
+    timed_nodes: Vec<usize>,
 }
 
 impl<B: Copy + Default> Outbox<B> {
-    /// Files an event for a later step.
-    #[inline(always)]
-    pub fn send(&mut self, at: Time, to: Address, packet: Packet<B>) {
-        self.calendar.push(at, to, packet);
-    }
-
     /// Sets a timer of the node that is running, for now or later.
-    #[inline]
+    #[inline(never)]
     pub fn set_timer(&mut self, at: Time, timer: Address) {
         if at >= self.end {
-            return self.send(at, timer, Packet::default());
+            return self.calendar.push(at, timer, Packet::default());
         }
-        let key = timer.key | (at - self.calendar.base()).0 << OFFSET_SHIFT;
-        self.timers.push(Reverse(key));
-        self.first_timer = self.first_timer.min(key);
+        let (node, key) = (event::node(timer.key), timer.key | (at - self.calendar.base()).0 << OFFSET_SHIFT);
+        if self.timers[node].is_empty() {
+            self.timed_nodes.push(node);
+        }
+        self.timers[node].push(Reverse(key));
+        self.first_timer[node] = self.first_timer[node].min(key);
     }
 
     /// Drops a packet.
     #[cold]
-    pub fn lose(&mut self, packet: Packet<B>, loss: Loss) -> Admission {
-        self.losses.push((packet, loss));
+    pub fn lose(&mut self, packet: &Packet<B>, loss: Loss) -> Admission {
+        self.losses.push((*packet, loss));
         Admission::Dropped
     }
 
     #[inline(never)]
-    fn fire_timers_before(&mut self, bound: u64, nodes: &mut impl Nodes<B>) {
-        while self.first_timer < bound
-            && let Some(Reverse(key)) = self.timers.pop()
+    fn fire_timers(&mut self, node: usize, before: u64, nodes: &mut impl Nodes<B>) {
+        while self.first_timer[node] < before
+            && let Some(Reverse(key)) = self.timers[node].pop()
         {
-            self.first_timer = self.timers.peek().map_or(u64::MAX, |next| next.0);
-            nodes.wake(event::node(key), event::token(key), self.calendar.base() + event::offset(key), self);
+            self.first_timer[node] = self.timers[node].peek().map_or(u64::MAX, |next| next.0);
+            nodes.wake(node, event::token(key), self.calendar.base() + event::offset(key), self);
         }
     }
 }
@@ -84,8 +83,9 @@ impl<B: Copy + Default> Worker<B> {
             calendar,
             losses: Vec::new(),
             end: Time::ZERO,
-            timers: BinaryHeap::new(),
-            first_timer: u64::MAX,
+            timers: std::array::from_fn(|_| BinaryHeap::new()),
+            first_timer: [u64::MAX; MAX_NODES],
+            timed_nodes: Vec::new(),
         };
         Self { out, sorter }
     }
@@ -101,18 +101,21 @@ impl<B: Copy + Default> Worker<B> {
         let events = self.sorter.sort(inbox);
         inbox.drain(..).for_each(|chunk| out.calendar.recycle(chunk));
         for event in events {
-            if out.first_timer < event.key {
-                out.fire_timers_before(event.key, nodes);
+            let key = event.key;
+            let (node, now) = (event::node(key), base + event::offset(key));
+            if out.first_timer[node] < key {
+                std::hint::cold_path();
+                out.fire_timers(node, key, nodes);
             }
-            let (node, now) = (event::node(event.key), base + event::offset(event.key));
-            if event::is_arrival(event.key) {
-                nodes.arrive(node, now, event.packet, out);
+            if event::is_arrival(key) {
+                nodes.arrive(node, now, &event.packet, out);
             } else {
-                nodes.wake(node, event::token(event.key), now, out);
+                std::hint::cold_path();
+                nodes.wake(node, event::token(key), now, out);
             }
         }
-        if out.first_timer != u64::MAX {
-            out.fire_timers_before(u64::MAX, nodes);
+        while let Some(node) = out.timed_nodes.pop() {
+            out.fire_timers(node, u64::MAX, nodes);
         }
     }
 }
@@ -123,7 +126,7 @@ fn put_back_late_events<B: Copy + Default>(shard: usize, inbox: &mut [Chunk<B>],
     for chunk in inbox {
         for late in chunk.extract_if(.., |event| base + event::offset(event.key) >= end) {
             let to = Address { key: late.key & !((MAX_WIDTH.0 - 1) << OFFSET_SHIFT), shard: shard as u32 };
-            out.send(base + event::offset(late.key), to, late.packet);
+            out.calendar.push(base + event::offset(late.key), to, late.packet);
         }
     }
 }

@@ -7,7 +7,7 @@ mod sending;
 use std::ops::Range;
 
 use slab::Slab;
-use tidegate_fabric::Network;
+use tidegate_fabric::{Label, Network};
 use tidegate_fabric::port::{Pool, Port, PortUse};
 use tidegate_fabric::schedule::{Address, Layout, Nodes};
 use tidegate_transport::Segment;
@@ -30,6 +30,7 @@ const RECEIVER_TIMER: u32 = 3 << SLOT_BITS;
 /// What both ends of a flow know.
 pub(crate) struct End {
     pub flow: u32,
+    pub label: Label,
     /// The flow's place in the coordinator's table.
     pub entry: u32,
     pub peer: u32,
@@ -117,12 +118,12 @@ impl<'a> Hosts<'a> {
 
     /// Tells a receiver that a datagram of its flow was dropped.
     pub fn on_lost_datagram(&mut self, now: Time, packet: &Packet) {
-        if let Some(receiving) = self.receivers.get_mut(packet.body.slot as usize)
-            && receiving.end.flow == packet.flow
+        if let Some(receiving) = self.receivers.get_mut(packet.body.slot() as usize)
+            && receiving.end.label == packet.label()
         {
             receiving.receiver.on_lost_datagram();
             if receiving.receiver.is_settled() {
-                self.ended.push((now, packet.flow, receiving.end.entry));
+                self.ended.push((now, receiving.end.flow, receiving.end.entry));
             }
         }
     }
@@ -132,7 +133,7 @@ impl<'a> Hosts<'a> {
         port.wake(now, pool, out, |packet, out| {
             if let Some(slot) = packet.body.sender_slot()
                 && let Some(sending) = self.senders.get_mut(slot as usize)
-                && sending.end.flow == packet.flow
+                && sending.end.label == packet.label()
             {
                 sending.on_left_nic(now, out);
             }
@@ -142,27 +143,27 @@ impl<'a> Hosts<'a> {
 
 impl Nodes<Body> for Hosts<'_> {
     #[inline(always)]
-    fn arrive(&mut self, node: usize, now: Time, packet: Packet, out: &mut Outbox) {
-        let (nic, slot) = (&mut self.nics[node], packet.body.slot as usize);
+    fn arrive(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
+        let (nic, slot) = (&mut self.nics[node], packet.body.slot() as usize);
         let Some(kind) = packet.body.kind() else {
             return self.senders[slot].on_wake(now, nic, out, &mut self.ended);
         };
         self.delivered.count(packet.bytes());
-        let segment = Segment { kind, seq: packet.body.seq, bytes: packet.bytes() };
+        let segment = Segment { kind, seq: packet.body.seq(), bytes: packet.bytes() };
         // A packet that outlives its flow finds the slot empty or someone else's.
         if kind.is_reply() {
-            let sack = self.annexes.detach(&packet);
+            let sack = self.annexes.detach(packet);
             if let Some(sending) =
-                self.senders.get_mut(slot).filter(|sending| sending.end.flow == packet.flow)
+                self.senders.get_mut(slot).filter(|sending| sending.end.label == packet.label())
             {
                 sending.on_reply(now, segment, sack.as_ref(), nic, out, &mut self.ended);
             }
         } else if let Some(receiving) =
-            self.receivers.get_mut(slot).filter(|receiving| receiving.end.flow == packet.flow)
+            self.receivers.get_mut(slot).filter(|receiving| receiving.end.label == packet.label())
         {
             receiving.on_segment(now, segment, packet.is_marked(), nic, self.annexes, out);
             if receiving.receiver.is_settled() {
-                self.ended.push((now, packet.flow, receiving.end.entry));
+                self.ended.push((now, receiving.end.flow, receiving.end.entry));
             }
         }
     }

@@ -56,7 +56,7 @@ fn reply(
     annexes: &Annexes,
     out: &mut Outbox,
 ) {
-    let annex = sack.map_or(NO_ANNEX, |sack| annexes.attach(end.flow, sack));
+    let annex = sack.map_or(NO_ANNEX, |sack| annexes.attach(end.label, sack));
     let body = Body::reply(end.peer_slot, ack.kind, ack.seq, annex);
-    nic.send(now, Packet::new(end.peer, end.flow, ack.bytes, end.class, false, body), out);
+    nic.send(now, Packet::new(end.peer, end.label, ack.bytes, end.class, false, body), out);
 }

@@ -90,11 +90,11 @@ impl Sending {
                 break ready_at;
             }
             let Segment { kind, seq, bytes } = self.sender.transmit(now);
-            let End { flow, peer, peer_slot, class, .. } = self.end;
+            let End { label, peer, peer_slot, class, .. } = self.end;
             let body = Body::forward(peer_slot, kind, seq, self.slot);
             // RFC 3168 section 6.1.1 keeps the handshake from being marked.
             let ecn_capable = self.ecn_capable && kind == Kind::Data;
-            let admission = nic.send(now, Packet::new(peer, flow, bytes, class, ecn_capable, body), out);
+            let admission = nic.send(now, Packet::new(peer, label, bytes, class, ecn_capable, body), out);
             if let Some(batch) = &mut self.batch {
                 batch.on_sent(now, bytes, admission);
             }

@@ -1,4 +1,4 @@
-//! Proportional rate reduction (RFC 6937), with the slow-start reduction bound.
+//! Proportional rate reduction (RFC 6937).
 
 /// Spreads one window reduction over a round trip of ACKs. All amounts are segments.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,14 +15,15 @@ impl Prr {
         Self { recover_fs: flight.max(1), ..Self::default() }
     }
 
-    /// Section 3. `target` is the RFC's `ssthresh`.
+    /// Section 3. `target` is the RFC's `ssthresh`. The RFC offers two bounds; like Linux and ns-3, this takes
+    /// the slow-start one only while `repairs_arrive`, since it overruns a full buffer and loses retransmissions.
     #[inline]
-    pub fn on_ack(&mut self, delivered: u64, pipe: u64, target: u64) {
+    pub fn on_ack(&mut self, delivered: u64, pipe: u64, target: u64, repairs_arrive: bool) {
         self.delivered += delivered;
         self.quota = if pipe > target {
             (self.delivered * target).div_ceil(self.recover_fs).saturating_sub(self.out)
         } else {
-            (target - pipe).min(self.delivered.saturating_sub(self.out).max(delivered) + 1)
+            (target - pipe).min(self.delivered.saturating_sub(self.out).max(delivered) + u64::from(repairs_arrive))
         };
     }
 

@@ -155,8 +155,9 @@ impl Scoreboard {
         self.skip_sacked();
     }
 
-    /// `IsLost`: gives up on each hole that has `threshold` SACKed segments above it.
-    pub fn detect_loss(&mut self, threshold: u32) {
+    /// `IsLost`: gives up on each hole that has `threshold` SACKed segments above it, and says whether there was any.
+    pub fn detect_loss(&mut self, threshold: u32) -> bool {
+        let pipe_before = self.pipe;
         while self.sacked_above >= threshold {
             if self.entries[(self.lost.end - self.first) as usize].has(Entry::SACKED) {
                 self.sacked_above -= 1;
@@ -166,6 +167,7 @@ impl Scoreboard {
             self.lost.end += 1;
         }
         self.skip_sacked();
+        self.pipe < pipe_before
     }
 
     /// After a timeout, all that is not SACKed is lost. Receivers here never renege, so SACKs stand.

@@ -107,9 +107,7 @@ impl Sender {
         let first = self.board.first();
         let mut delivery = Delivery::default();
         self.board.acknowledge(widen(reply.seq, first), &self.extent, &mut delivery);
-        if let Some(sack) = sack {
-            self.on_sack(sack, &mut delivery);
-        }
+        let found_loss = sack.is_some_and(|sack| self.on_sack(sack, &mut delivery));
         if delivery.segments == 0 {
             return;
         }
@@ -146,20 +144,20 @@ impl Sender {
             self.begin_episode(now, cause, self.episode.is_some());
         }
         if self.is_reducing() {
-            self.prr.on_ack(delivery.segments.into(), self.board.pipe(), self.window());
+            let repairs_arrive = self.board.first() > first && !found_loss;
+            self.prr.on_ack(delivery.segments.into(), self.board.pipe(), self.window(), repairs_arrive);
             // RFC 6675 section 5, step 4.3: the first retransmission does not wait.
             self.prr.quota = self.prr.quota.max((cause == Some(Cause::Loss)).into());
         }
     }
 
-    fn on_sack(&mut self, sack: &Sack, delivery: &mut Delivery) {
+    /// Returns whether the blocks revealed a new loss.
+    fn on_sack(&mut self, sack: &Sack, delivery: &mut Delivery) -> bool {
         let first = self.board.first();
         for &(start, end) in sack.blocks() {
             self.board.sack(widen(start, first)..widen(end, first), &self.extent, delivery);
         }
-        if let Some(threshold) = self.config.reorder_threshold {
-            self.board.detect_loss(threshold);
-        }
+        self.config.reorder_threshold.is_some_and(|threshold| self.board.detect_loss(threshold))
     }
 
     /// The cumulative acknowledgement moved.
@@ -251,7 +249,7 @@ impl Sender {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn transmit(&mut self, now: Time) -> Segment {
         if self.stage != Stage::Established {
             return self.shake_hands(now);
