@@ -7,7 +7,7 @@ use tidegate_units::Time;
 
 use crate::port::{Pool, Port, PortUse};
 use crate::routing::Router;
-use crate::schedule::{Layout, MAX_NODES, Nodes, Outbox};
+use crate::schedule::{Address, Calendar, Event, Layout, MAX_NODES, Nodes, Outbox};
 use crate::{Loss, Network, Packet, Routes};
 
 /// Memory that all of a switch's ports share, under dynamic thresholds (Choudhury and Hahne, 1998).
@@ -27,6 +27,11 @@ impl SharedBuffer {
     }
 }
 
+const BLOCK: usize = 128;
+const NO_PORT: u32 = u32::MAX;
+/// In place of an arrival that needs no filing.
+const FILED: (Time, Address) = (Time::NEVER, Address::NOWHERE);
+
 #[derive(Default)]
 #[repr(align(128))]
 struct Switch {
@@ -34,8 +39,6 @@ struct Switch {
     /// Into the shard's ports.
     ports: Range<u32>,
     ttl: u8,
-    /// Its TTL if the router is enough, and otherwise 0, so that one test finds every unusual packet.
-    quick_ttl: u8,
     pool: Pool,
 }
 
@@ -58,27 +61,21 @@ impl<B: Copy + Default> Switches<B> {
             router: *network.routes().router(node),
             ports: topology.ports(node).start - ports.start..topology.ports(node).end - ports.start,
             ttl: network.config(node).ttl,
-            quick_ttl: 0,
             pool: Pool { shared: network.config(node).shared_buffer, ..Pool::default() },
         };
         let mut switches = nodes.clone().map(switch);
-        let mut shard = Self {
+        Self {
             nodes,
             first_port: ports.start,
             switches: Box::new(std::array::from_fn(|_| switches.next().unwrap_or_default())),
             ports: ports.clone().map(|port| Port::new(network, layout, port, port - ports.start)).collect(),
             routes: Arc::clone(network.routes()),
-        };
-        shard.reroute(network.routes());
-        shard
+        }
     }
 
     /// Forwards by `routes` from now on.
     pub fn reroute(&mut self, routes: &Arc<Routes>) {
         self.routes = Arc::clone(routes);
-        for switch in &mut self.switches[..self.nodes.len()] {
-            switch.quick_ttl = if routes.are_searched() { 0 } else { switch.ttl };
-        }
     }
 
     /// One of these switches' ports, by its number in the topology.
@@ -100,24 +97,75 @@ impl<B: Copy + Default> Switches<B> {
         self.ports.iter().flat_map(Port::held)
     }
 
-    /// Routes by table, or drops the packet.
+    /// Notes the port of each event that is a plain arrival.
+    #[inline(never)]
+    fn route(&self, events: &[Event<B>], ports: &mut [u32]) {
+        let is_searched = self.routes.are_searched();
+        for (event, port) in events.iter().zip(ports) {
+            let (switch, packet) = (&self.switches[event.node()], &event.packet);
+            *port = if !event.is_arrival() || packet.links_crossed() >= switch.ttl {
+                std::hint::cold_path();
+                NO_PORT
+            } else if is_searched {
+                self.look_up(event.node(), packet)
+            } else {
+                switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
+            };
+        }
+    }
+
+    fn look_up(&self, node: usize, packet: &Packet<B>) -> u32 {
+        let port = self.routes.next_port(self.nodes.start + node as u32, packet.label(), packet.dst());
+        port.map_or(NO_PORT, |port| port - self.first_port)
+    }
+
+    /// Queues each event's packet, and notes when and where it arrives if that is still to be filed.
+    #[inline(never)]
+    fn enqueue(&mut self, events: &[Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
+        let base = out.calendar.base();
+        for ((event, &index), arrival) in events.iter().zip(ports).zip(arrivals) {
+            let (now, bytes, switch) = (base + event.offset(), event.packet.bytes(), &mut self.switches[event.node()]);
+            if let Some(port) = self.ports.get_mut(index as usize)
+                && !out.has_timer_before(event)
+            {
+                *arrival = match port.accept_quickly(now, bytes, &mut switch.pool) {
+                    Some(start) => port.occupy(start, bytes),
+                    None => {
+                        port.offer_carefully(now, &event.packet, &mut switch.pool, out);
+                        FILED
+                    }
+                };
+                switch.check_peak(now, &mut self.ports);
+            } else {
+                *arrival = FILED;
+                self.dispatch(event, out);
+            }
+        }
+    }
+
     #[cold]
     #[inline(never)]
-    fn look_up(&self, node: usize, packet: &Packet<B>, out: &mut Outbox<B>) -> Option<u32> {
-        if packet.links_crossed() >= self.switches[node].ttl {
-            out.lose(packet, Loss::Expired);
-            return None;
-        }
-        let port = self.routes.next_port(self.nodes.start + node as u32, packet.label(), packet.dst());
-        if port.is_none() {
-            out.lose(packet, Loss::Unreachable);
-        }
-        port.map(|port| port - self.first_port)
+    fn dispatch(&mut self, event: &Event<B>, out: &mut Outbox<B>) {
+        out.dispatch(event, self);
+    }
+}
+
+#[inline(never)]
+fn file<B: Copy + Default>(events: &[Event<B>], arrivals: &[(Time, Address)], calendar: &mut Calendar<B>) {
+    for (event, &(at, to)) in events.iter().zip(arrivals) {
+        calendar.push_with(at, to, || event.packet.after_link());
     }
 }
 
 impl Switch {
     /// The pool's count is an upper bound. Only when it passes the peak is the exact figure needed.
+    #[inline(always)]
+    fn check_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
+        if self.pool.headroom < 0 {
+            self.update_peak(now, ports);
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
@@ -133,19 +181,26 @@ impl Switch {
 }
 
 impl<B: Copy + Default> Nodes<B> for Switches<B> {
-    #[inline(always)]
+    /// Routing, queueing and filing a packet make one long chain of dependent steps. Each in a loop of its own,
+    /// the steps of many packets overlap.
+    fn run(&mut self, events: &[Event<B>], out: &mut Outbox<B>) {
+        let (mut ports, mut arrivals) = ([0; BLOCK], [(Time::ZERO, Address::NOWHERE); BLOCK]);
+        for events in events.chunks(BLOCK) {
+            self.route(events, &mut ports);
+            self.enqueue(events, &ports, &mut arrivals, out);
+            file(events, &arrivals, &mut out.calendar);
+        }
+    }
+
     fn arrive(&mut self, node: usize, now: Time, packet: &Packet<B>, out: &mut Outbox<B>) {
-        let switch = &self.switches[node];
-        let port = if packet.links_crossed() < switch.quick_ttl {
-            switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
+        let (index, switch) = (self.look_up(node, packet), &mut self.switches[node]);
+        if packet.links_crossed() >= switch.ttl {
+            out.lose(packet, Loss::Expired);
+        } else if let Some(port) = self.ports.get_mut(index as usize) {
+            port.offer(now, packet, &mut switch.pool, out);
+            switch.check_peak(now, &mut self.ports);
         } else {
-            let Some(port) = self.look_up(node, packet, out) else { return };
-            port
-        };
-        let switch = &mut self.switches[node];
-        self.ports[port as usize].offer(now, packet, &mut switch.pool, out);
-        if switch.pool.headroom < 0 {
-            switch.update_peak(now, &mut self.ports);
+            out.lose(packet, Loss::Unreachable);
         }
     }
 

@@ -49,7 +49,7 @@ impl Sender {
     }
 
     /// Takes in a reply from the receiver.
-    #[inline]
+    #[inline(always)]
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         if let AnySender::Tcp(tcp) = &mut self.0 {
             tcp.on_reply(now, reply, sack);
@@ -65,7 +65,7 @@ impl Sender {
     }
 
     /// The next segment. Call it only once [`Sender::ready_at`] has come.
-    #[inline]
+    #[inline(always)]
     pub fn transmit(&mut self, now: Time) -> Segment {
         debug_assert!(self.ready_at() <= now);
         match &mut self.0 {

@@ -1,11 +1,13 @@
 //! When a queue drops and when it marks.
 
+use std::ops::{Add, Sub};
+
 use serde::{Deserialize, Serialize};
 use tidegate_units::random::Seed;
 use tidegate_units::{QueueSize, Time};
 
 /// The most that any queue holds, whatever its limit in packets.
-pub const MAX_BUFFER_BYTES: u64 = 2_000_000_000;
+pub const MAX_BUFFER_BYTES: u64 = 1_000_000_000;
 
 /// When a queue sets the ECN mark on packets that can carry it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,6 +120,22 @@ impl Depth {
     #[inline]
     pub fn max(self, other: Self) -> Self {
         Self::new(self.packets().max(other.packets()), self.bytes().max(other.bytes()))
+    }
+}
+
+impl Add for Depth {
+    type Output = Self;
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Sub for Depth {
+    type Output = Self;
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
     }
 }
 

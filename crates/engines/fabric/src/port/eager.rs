@@ -9,32 +9,33 @@ use std::hint::select_unpredictable;
 
 use tidegate_units::Time;
 
-use super::{Admission, Depth, Pool, Port};
+use super::{Admission, Depth, MAX_BUFFER_BYTES, Pool, Port};
 use crate::schedule::Outbox;
 use crate::{Loss, Packet};
 
 /// When a packet starts onto the link.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Departure {
+pub(super) struct Note {
     pub start: Time,
-    pub bytes: u16,
+    /// The port's `joined`, this packet included. Its count of packets is this note's index.
+    pub joined: Depth,
 }
 
 impl<B: Copy + Default> Port<B> {
     /// Accepts a packet and says when it starts, if that takes no look at the queue.
     #[inline(always)]
-    pub(super) fn accept_quickly(&mut self, now: Time, bytes: u16, pool: &mut Pool) -> Option<Time> {
-        // A link that is free has nothing waiting, whatever the notes say.
+    pub(crate) fn accept_quickly(&mut self, now: Time, bytes: u16, pool: &mut Pool) -> Option<Time> {
+        // A link that is free has nothing waiting, whatever the notes say. A packet that does not wait is
+        // noted in the place of the last one forgotten.
         let waits = self.busy_until > now;
-        let depth = select_unpredictable(waits, self.depth.with(bytes), Depth::default());
+        let joined = select_unpredictable(waits, self.joined.with(bytes), self.left);
         let start = select_unpredictable(waits, self.busy_until, now);
-        if depth.exceeds(self.calm) {
+        if joined.exceeds(self.calm) {
             return None;
         }
-        // A packet that does not wait is noted in the place of the last one forgotten.
-        *self.departures.get_mut(self.forgotten as usize + depth.packets() as usize)? = Departure { start, bytes };
-        pool.headroom += i64::from(self.depth.bytes()) - i64::from(depth.bytes());
-        self.depth = depth;
+        *self.notes.get_mut(joined.packets() as usize)? = Note { start, joined };
+        pool.headroom += i64::from(self.joined.bytes().wrapping_sub(joined.bytes()) as i32);
+        self.joined = joined;
         self.meter.on_wait(bytes, start - now);
         Some(start)
     }
@@ -42,55 +43,66 @@ impl<B: Copy + Default> Port<B> {
     #[inline]
     pub(super) fn offer_eager(&mut self, now: Time, mut packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
         self.retire(now, pool);
-        if self.forgotten as usize + self.depth.packets() as usize + 1 >= self.departures.len() {
+        if self.joined.packets() as usize + 1 >= self.notes.len() || u64::from(self.left.bytes()) > MAX_BUFFER_BYTES {
             self.make_room();
         }
-        let (start, bytes) = (self.busy_until.max(now), packet.bytes());
+        let (start, bytes, ahead) = (self.busy_until.max(now), packet.bytes(), self.depth());
         if start > now {
-            if !self.depth.has_room(bytes, self.limit) {
+            if !ahead.has_room(bytes, self.limit) {
                 self.drops += 1;
                 return out.lose(&packet, Loss::Overflow);
             }
-            self.marks += u64::from(packet.mark_if(self.marker.is_congested(self.depth, now)));
-            self.depth = self.depth.with(bytes);
-            self.departures[self.forgotten as usize + self.depth.packets() as usize] = Departure { start, bytes };
+            self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
+            self.joined = self.joined.with(bytes);
+            self.notes[self.joined.packets() as usize] = Note { start, joined: self.joined };
             pool.headroom -= i64::from(bytes);
-            if self.depth.exceeds(self.peak) {
-                self.set_peak(self.peak.max(self.depth));
-            }
             self.meter.on_wait(bytes, start - now);
         }
+        self.set_peak(self.peak.max(self.depth()));
         self.transmit(start, &packet, out);
         Admission::Leaves(start)
     }
 
+    #[inline]
     pub(super) fn set_peak(&mut self, peak: Depth) {
-        (self.peak, self.calm) = (peak, peak.min(self.limit).min(self.marker.quiet()));
+        (self.peak, self.calm) = (peak, self.left + peak.min(self.quiet));
     }
 
     /// The notes that have not been forgotten, oldest first. A held port has none.
     #[inline]
-    pub(super) fn waiting(&self) -> &[Departure] {
-        let first = self.forgotten as usize + 1;
-        self.departures.get(first..first + self.depth.packets() as usize).unwrap_or_default()
+    pub(super) fn waiting(&self) -> &[Note] {
+        self.notes.get(self.left.packets() as usize + 1..self.joined.packets() as usize + 1).unwrap_or_default()
     }
 
     /// Forgets the packets that have started onto the link by `now`.
     #[inline]
     pub(crate) fn retire(&mut self, now: Time, pool: &mut Pool) {
-        let started = self.waiting().iter().take_while(|departure| departure.start <= now);
-        let left = started.fold(self.depth, |depth, departure| depth.without(departure.bytes));
-        self.forgotten += self.depth.packets() - left.packets();
-        pool.headroom += i64::from(self.depth.bytes() - left.bytes());
-        self.depth = left;
+        const GLANCE: usize = 4;
+        let (waiting, has_started) = (self.waiting(), |note: &Note| note.start <= now);
+        // A queue that stays long loses only a packet or two between looks.
+        let started = match waiting.first_chunk::<GLANCE>() {
+            Some(first) if !has_started(&first[GLANCE - 1]) => first.iter().filter(|note| has_started(note)).count(),
+            _ => waiting.partition_point(has_started),
+        };
+        if let Some(last) = self.notes.get(self.left.packets() as usize + started) {
+            pool.headroom += i64::from((last.joined - self.left).bytes());
+            self.left = last.joined;
+        }
     }
 
+    /// Counts anew from the last packet forgotten, and grows the notes to several times what waits.
     #[cold]
     fn make_room(&mut self) {
-        let (first, count) = (std::mem::take(&mut self.forgotten) as usize, self.depth.packets() as usize);
-        let mut departures = std::mem::take(&mut self.departures).into_vec();
-        departures.drain(..first);
-        departures.resize((departures.len() + first).max(2 * count + 16), Departure::default());
-        self.departures = departures.into();
+        let (depth, left) = (self.depth(), self.left);
+        let mut notes = std::mem::take(&mut self.notes).into_vec();
+        for index in 0..notes.len().min(depth.packets() as usize + 1) {
+            let note = notes[left.packets() as usize + index];
+            notes[index] = Note { joined: note.joined - left, ..note };
+        }
+        if notes.len() < 2 * depth.packets() as usize + 16 {
+            notes.resize(3 * depth.packets() as usize + 16, Note::default());
+        }
+        (self.notes, self.joined, self.left) = (notes.into(), depth, Depth::default());
+        self.set_peak(self.peak);
     }
 }

@@ -43,12 +43,12 @@ impl<B: Copy + Default> Port<B> {
         if held.is_down {
             return out.lose(&packet, Loss::Unreachable);
         }
-        if self.depth.packets() == 0 && self.busy_until.max(held.paused_until) <= now {
+        if self.joined.packets() == 0 && self.busy_until.max(held.paused_until) <= now {
             self.transmit(now, &packet, out);
             return Admission::Leaves(now);
         }
         let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(&packet));
-        let port_has_room = self.depth.has_room(bytes, Depth::FULLEST);
+        let port_has_room = self.joined.has_room(bytes, Depth::FULLEST);
         let pool_has_room = pool.shared.is_none_or(|shared| shared.admits(bytes, ahead.bytes(), pool.bytes()));
         if !(ahead.has_room(bytes, self.limit) && port_has_room && pool_has_room) {
             self.drops += 1;
@@ -58,9 +58,9 @@ impl<B: Copy + Default> Port<B> {
             self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
         }
         held.queue.push(packet);
-        self.depth = self.depth.with(bytes);
+        self.joined = self.joined.with(bytes);
         pool.headroom -= i64::from(bytes);
-        self.peak = self.peak.max(self.depth);
+        self.peak = self.peak.max(self.joined);
         self.meter.on_join(Depth::default().with(bytes), now);
         self.set_timer(out);
         Admission::Held
@@ -79,7 +79,7 @@ impl<B: Copy + Default> Port<B> {
             && (held.is_down || self.busy_until.max(held.paused_until) <= now)
             && let Some(mut packet) = held.queue.pop()
         {
-            self.depth = self.depth.without(packet.bytes());
+            self.joined = self.joined.without(packet.bytes());
             pool.headroom += i64::from(packet.bytes());
             self.meter.on_wait(packet.bytes(), now);
             on_leave(&packet, out);
@@ -99,7 +99,7 @@ impl<B: Copy + Default> Port<B> {
     fn set_timer(&mut self, out: &mut Outbox<B>) {
         let Some(held) = &mut self.held else { return };
         let free_at = self.busy_until.max(held.paused_until);
-        if self.depth.packets() > 0 && held.wakes_at != free_at {
+        if self.joined.packets() > 0 && held.wakes_at != free_at {
             held.wakes_at = free_at;
             out.set_timer(free_at, held.timer);
         }

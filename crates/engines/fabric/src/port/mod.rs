@@ -16,7 +16,7 @@ pub use meter::PortUse;
 use tidegate_units::{ByteTime, Time};
 
 use self::config::Marker;
-use self::eager::Departure;
+use self::eager::Note;
 use self::held::Held;
 use self::meter::Meter;
 use crate::schedule::{Address, Layout, Outbox};
@@ -61,19 +61,20 @@ pub struct Port<B> {
     busy_until: Time,
     byte_time: ByteTime,
     delay: Time,
-    peer_key: u64,
-    peer_shard: u32,
-    /// The index of the last of `departures` that has been forgotten.
-    forgotten: u32,
-    depth: Depth,
-    /// The most that can wait without a new peak, a drop or a mark.
+    peer: Address,
+    /// What has joined the queue, less `left`, is its depth.
+    joined: Depth,
+    left: Depth,
+    /// How far `joined` can go without a new peak, a drop or a mark.
     calm: Depth,
     /// Empty for a held port, which thus never takes the quick way.
-    departures: Box<[Departure]>,
+    notes: Box<[Note]>,
     meter: Meter,
 
     held: Option<Box<Held<B>>>,
     limit: Depth,
+    /// The most that can wait without a drop or a mark.
+    quiet: Depth,
     peak: Depth,
     marks: u64,
     drops: u64,
@@ -89,26 +90,32 @@ impl<B: Copy + Default> Port<B> {
         let config = if topology.uplinks(node).contains(&port) { tier.up } else { tier.down };
         let is_plain =
             config.classes == 1 && config.mark_at == MarkAt::Enqueue && tier.shared_buffer.is_none();
-        let arrival = layout.arrival(peer.node, peer.port - topology.ports(peer.node).start);
         let timer = layout.timer(node, token);
+        let limit = Depth::level(config.buffer).min(Depth::FULLEST);
+        let marker = Marker::new(config.ecn, network.seed().named("marking").numbered(port.into()));
         Self {
-            held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
             busy_until: Time::ZERO,
             byte_time: ByteTime::new(topology.link(port).rate),
             delay: network.hop(port).delay,
-            peer_key: arrival.key,
-peer_shard: arrival.shard,
-            depth: Depth::default(),
-            limit: Depth::level(config.buffer).min(Depth::FULLEST),
-            forgotten: 0,
-calm: Depth::default(),
-peak: Depth::default(),
-marks: 0,
-drops: 0,
-departures: Box::default(),
+            peer: layout.arrival(peer.node, peer.port - topology.ports(peer.node).start),
+            joined: Depth::default(),
+            left: Depth::default(),
+            calm: Depth::default(),
+            notes: Box::default(),
             meter: Meter::default(),
-            marker: Marker::new(config.ecn, network.seed().named("marking").numbered(port.into())),
+            held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
+            limit,
+            quiet: limit.min(marker.quiet()),
+            peak: Depth::default(),
+            marks: 0,
+            drops: 0,
+            marker,
         }
+    }
+
+    #[inline]
+    fn depth(&self) -> Depth {
+        self.joined - self.left
     }
 
     /// Hands the port a packet.
@@ -123,17 +130,23 @@ departures: Box::default(),
 
     #[cold]
     #[inline(never)]
-    fn offer_carefully(&mut self, now: Time, packet: &Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+    pub(crate) fn offer_carefully(&mut self, now: Time, packet: &Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
         if self.held.is_some() { self.offer_held(now, *packet, pool, out) } else { self.offer_eager(now, *packet, pool, out) }
     }
 
-    /// Puts a packet on the link from `start`.
+    /// Takes the link from `start`, and says when and where the packet arrives.
+    #[inline(always)]
+    pub(crate) fn occupy(&mut self, start: Time, bytes: u16) -> (Time, Address) {
+        let duration = self.byte_time.of(bytes);
+        self.busy_until = start + duration;
+        self.meter.on_transmit(bytes, duration);
+        (self.busy_until + self.delay, self.peer)
+    }
+
     #[inline(always)]
     fn transmit(&mut self, start: Time, packet: &Packet<B>, out: &mut Outbox<B>) {
-        let duration = self.byte_time.of(packet.bytes());
-        self.busy_until = start + duration;
-        self.meter.on_transmit(packet.bytes(), duration);
-        out.calendar.push_with(self.busy_until + self.delay, Address { key: self.peer_key, shard: self.peer_shard }, || packet.after_link());
+        let (at, to) = self.occupy(start, packet.bytes());
+        out.calendar.push_with(at, to, || packet.after_link());
     }
 
     /// What the port did from the start of the run, or the last call, until just before `now`.
@@ -141,16 +154,18 @@ departures: Box::default(),
         self.retire(now.since(Time(1)), pool);
         // An eager port has already counted the future of its queue; a held one not even its past.
         let mut ahead = Meter::default();
-        for &Departure { start, bytes } in self.waiting() {
+        let mut before = self.left;
+        for &Note { start, joined } in self.waiting() {
+            let bytes = (joined - std::mem::replace(&mut before, joined)).bytes() as u16;
             ahead.on_transmit(bytes, Time::ZERO);
             ahead.on_wait(bytes, start - now);
         }
         if self.held.is_some() {
-            ahead.on_join(self.depth, now);
+            ahead.on_join(self.depth(), now);
         }
         ahead.on_busy(self.busy_until.since(now));
         let peak = self.peak;
-self.set_peak(self.depth);
+self.set_peak(self.depth());
         let (marks, drops) = (std::mem::take(&mut self.marks), std::mem::take(&mut self.drops));
         PortUse { peak_packets: peak.packets(), peak_bytes: peak.bytes(), marks, drops, ..self.meter.take(ahead) }
     }

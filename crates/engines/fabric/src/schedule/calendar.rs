@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use tidegate_units::Time;
 
-use super::event::{self, Address, Event, MAX_WIDTH, OFFSET_SHIFT};
+use super::event::{self, Address, Event, MAX_WIDTH};
 use crate::Packet;
 
 /// A batch of events for one shard and one window, in no order.
@@ -85,7 +85,7 @@ impl<B: Copy + Default> Calendar<B> {
         self.base
     }
 
-    /// Files an event. It must not lie before the current window.
+    /// Files an event, unless it is for [`Time::NEVER`]. It must not lie before the current window.
     #[inline(always)]
     pub fn push(&mut self, at: Time, to: Address, packet: Packet<B>) {
         self.push_with(at, to, || packet);
@@ -98,14 +98,17 @@ impl<B: Copy + Default> Calendar<B> {
         let wait = at - self.base;
         if wait >= self.reach {
             std::hint::cold_path();
-            return self.far.push(Far { at, to, packet: packet() });
+            if at != Time::NEVER {
+                self.far.push(Far { at, to, packet: packet() });
+            }
+            return;
         }
         let ahead = ((u128::from(wait.0 + 1) * u128::from(self.width_reciprocal)) >> 64) as u64;
-        let key = to.key | (wait.0 - ahead * self.width.0) << OFFSET_SHIFT;
+        let key = to.key_at(Time(wait.0 - ahead * self.width.0));
         let slot = (self.current + ahead) as usize & self.slot_mask;
-        let lane = &mut self.lanes[slot * self.shards + to.shard as usize];
+        let lane = &mut self.lanes[slot * self.shards + to.shard()];
         if lane.len() == lane.capacity() {
-            return self.renew(slot, to.shard).push(Event { key, packet: packet() });
+            return self.renew(slot, to.shard() as u32).push(Event { key, packet: packet() });
         }
         let event = Event { key, packet: packet() };
         lane.push(event);
@@ -181,7 +184,7 @@ impl<B: Copy + Default> Calendar<B> {
     pub fn packets(&self) -> impl Iterator<Item = &Packet<B>> {
         let full = self.slots.iter().flat_map(|slot| &slot.full).map(|(_, chunk)| chunk);
         let near = full.chain(&self.lanes).flatten().map(|event| (event.key, &event.packet));
-        let far = self.far.iter().map(|far| (far.to.key, &far.packet));
+        let far = self.far.iter().map(|far| (far.to.key_at(Time::ZERO), &far.packet));
         near.chain(far).filter(|(key, _)| event::is_arrival(*key)).map(|(_, packet)| packet)
     }
 }

@@ -18,18 +18,36 @@ pub(super) const MAX_WIDTH: Time = Time(1 << (NODE_SHIFT - OFFSET_SHIFT));
 
 /// Where an event goes: a node, and which of its ports or timers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address {
-    /// The key, without a time.
-    pub(crate) key: u64,
-    pub(crate) shard: u32,
-}
+pub struct Address(
+    /// A key with the shard's number in place of a time.
+    u64,
+);
 
 impl Address {
+    pub(crate) const NOWHERE: Self = Self(0);
+
+    /// Puts `shard` in place of the time in `key`.
+    #[inline]
+    pub(super) fn new(shard: usize, key: u64) -> Self {
+        Self(Self(key).key_at(Time(shard as u64)))
+    }
+
+    #[inline]
+    pub(super) fn shard(self) -> usize {
+        offset(self.0).0 as usize
+    }
+
+    /// The key of an event at `offset` into its window.
+    #[inline]
+    pub(super) fn key_at(self, offset: Time) -> u64 {
+        self.0 & !((MAX_WIDTH.0 - 1) << OFFSET_SHIFT) | offset.0 << OFFSET_SHIFT
+    }
+
     /// The same node's timer with another token.
     #[inline]
     pub fn with_token(self, token: u32) -> Self {
         debug_assert!(u64::from(token) < ARRIVAL);
-        Self { key: self.key >> NODE_SHIFT << NODE_SHIFT | u64::from(token), ..self }
+        Self(self.0 >> OFFSET_SHIFT << OFFSET_SHIFT | u64::from(token))
     }
 }
 
@@ -38,7 +56,26 @@ impl Address {
 #[repr(align(32))]
 pub struct Event<B> {
     pub(super) key: u64,
-    pub(super) packet: Packet<B>,
+    pub(crate) packet: Packet<B>,
+}
+
+impl<B> Event<B> {
+    /// Counted from its shard's first.
+    #[inline]
+    pub(crate) fn node(&self) -> usize {
+        node(self.key)
+    }
+
+    /// How far into its window it is.
+    #[inline]
+    pub(crate) fn offset(&self) -> Time {
+        offset(self.key)
+    }
+
+    #[inline]
+    pub(crate) fn is_arrival(&self) -> bool {
+        is_arrival(self.key)
+    }
 }
 
 #[inline]

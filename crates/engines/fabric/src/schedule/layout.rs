@@ -59,17 +59,20 @@ impl Layout {
     /// A timer of `node`. Timers that are due together fire in the order of their tokens, which are below 2^30.
     #[inline]
     pub fn timer(&self, node: u32, token: u32) -> Address {
+        self.address(node, token.into())
+    }
+
+    #[inline]
+    fn address(&self, node: u32, low_bits: u64) -> Address {
         let shard = self.shard_of(node);
-        Address { key: u64::from(node - self.shards[shard].start) << NODE_SHIFT, shard: shard as u32 }
-            .with_token(token)
+        Address::new(shard, u64::from(node - self.shards[shard].start) << NODE_SHIFT | low_bits)
     }
 
     /// A way into `node`. Packets that arrive together are taken in the order of `way`, which is below 2^30
     /// and, for a link, the port's place among the node's own.
     #[inline]
     pub fn arrival(&self, node: u32, way: u32) -> Address {
-        let timer = self.timer(node, way);
-        Address { key: timer.key | ARRIVAL, ..timer }
+        self.address(node, ARRIVAL | u64::from(way))
     }
 
     /// Whether a port must be a general one even if it is a plain FIFO.

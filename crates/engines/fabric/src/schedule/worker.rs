@@ -5,19 +5,27 @@ use std::collections::BinaryHeap;
 
 use tidegate_units::Time;
 
-use super::event::{self, Address, MAX_NODES, MAX_WIDTH, OFFSET_SHIFT};
+use super::event::{self, Address, Event, MAX_NODES};
 use super::sort::Sorter;
 use super::{Calendar, Chunk};
 use crate::port::Admission;
 use crate::{Loss, Packet};
 
 /// The nodes of one shard. `node` counts from the shard's first.
-pub trait Nodes<B> {
+pub trait Nodes<B: Copy + Default>: Sized {
     /// A packet has arrived in full.
     fn arrive(&mut self, node: usize, now: Time, packet: &Packet<B>, out: &mut Outbox<B>);
 
     /// A timer has fired. Timers cannot be cancelled, so it may be stale.
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox<B>);
+
+    /// Runs a step's events. Each node's are in order.
+    #[inline(always)]
+    fn run(&mut self, events: &[Event<B>], out: &mut Outbox<B>) {
+        for event in events {
+            out.dispatch(event, self);
+        }
+    }
 }
 
 /// Where nodes put what they cause.
@@ -42,7 +50,8 @@ impl<B: Copy + Default> Outbox<B> {
         if at >= self.end {
             return self.calendar.push(at, timer, Packet::default());
         }
-        let (node, key) = (event::node(timer.key), timer.key | (at - self.calendar.base()).0 << OFFSET_SHIFT);
+let key = timer.key_at(at - self.calendar.base());
+let node = event::node(key);
         if self.timers[node].is_empty() {
             self.timed_nodes.push(node);
         }
@@ -55,6 +64,27 @@ impl<B: Copy + Default> Outbox<B> {
     pub fn lose(&mut self, packet: &Packet<B>, loss: Loss) -> Admission {
         self.losses.push((*packet, loss));
         Admission::Dropped
+    }
+
+    /// Whether the event's node has a timer to fire first.
+    #[inline(always)]
+    pub(crate) fn has_timer_before(&self, event: &Event<B>) -> bool {
+        self.first_timer[event.node()] < event.key
+    }
+
+    /// Runs one event, after any timers that are due before it.
+    #[inline(always)]
+    pub(crate) fn dispatch(&mut self, event: &Event<B>, nodes: &mut impl Nodes<B>) {
+        if self.has_timer_before(event) {
+            std::hint::cold_path();
+            self.fire_timers(event.node(), event.key, nodes);
+        }
+        let now = self.calendar.base() + event.offset();
+        if event.is_arrival() {
+            nodes.arrive(event.node(), now, &event.packet, self);
+        } else {
+            nodes.wake(event.node(), event::token(event.key), now, self);
+        }
     }
 
     #[inline(never)]
@@ -100,20 +130,7 @@ impl<B: Copy + Default> Worker<B> {
         }
         let events = self.sorter.sort(inbox);
         inbox.drain(..).for_each(|chunk| out.calendar.recycle(chunk));
-        for event in events {
-            let key = event.key;
-            let (node, now) = (event::node(key), base + event::offset(key));
-            if out.first_timer[node] < key {
-                std::hint::cold_path();
-                out.fire_timers(node, key, nodes);
-            }
-            if event::is_arrival(key) {
-                nodes.arrive(node, now, &event.packet, out);
-            } else {
-                std::hint::cold_path();
-                nodes.wake(node, event::token(key), now, out);
-            }
-        }
+        nodes.run(events, out);
         while let Some(node) = out.timed_nodes.pop() {
             out.fire_timers(node, u64::MAX, nodes);
         }
@@ -124,9 +141,8 @@ impl<B: Copy + Default> Worker<B> {
 fn put_back_late_events<B: Copy + Default>(shard: usize, inbox: &mut [Chunk<B>], out: &mut Outbox<B>) {
     let (base, end) = (out.calendar.base(), out.end);
     for chunk in inbox {
-        for late in chunk.extract_if(.., |event| base + event::offset(event.key) >= end) {
-            let to = Address { key: late.key & !((MAX_WIDTH.0 - 1) << OFFSET_SHIFT), shard: shard as u32 };
-            out.calendar.push(base + event::offset(late.key), to, late.packet);
+        for late in chunk.extract_if(.., |event| base + event.offset() >= end) {
+            out.calendar.push(base + late.offset(), Address::new(shard, late.key), late.packet);
         }
     }
 }

@@ -116,8 +116,19 @@ impl Scoreboard {
         seq
     }
 
-    /// Takes in a cumulative acknowledgement of everything below `ack`.
-    #[inline]
+    /// Takes in the usual ACK, of just the first segment with none SACKed or lost. Leaves any other alone.
+    #[inline(always)]
+    pub fn acknowledge_one(&mut self, ack: u32, extent: &Extent) -> Option<Delivery> {
+        if ack != (self.first + 1) as u32 || self.pipe != self.flight() {
+            return None;
+        }
+        let mut delivery = Delivery::default();
+        delivery.add(self.entries.pop_front()?, extent.payload(self.first..self.first + 1));
+        (self.first, self.pipe) = (self.first + 1, self.pipe - 1);
+        Some(delivery)
+    }
+
+    /// Takes in a cumulative acknowledgement of everything below `ack`. It comes before that ACK's blocks.
     pub fn acknowledge(&mut self, ack: u64, extent: &Extent, delivery: &mut Delivery) {
         while self.first < ack
             && let Some(entry) = self.entries.pop_front()

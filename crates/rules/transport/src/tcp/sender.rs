@@ -83,7 +83,7 @@ impl Sender {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         match (self.stage, reply.kind) {
             (Stage::Established, Kind::Ack | Kind::EchoAck) => self.on_ack(now, reply, sack),
@@ -102,15 +102,30 @@ impl Sender {
         (self.stage, self.rto_at, self.retries) = (Stage::ConfirmDue, Time::NEVER, 0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn on_ack(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         let first = self.board.first();
-        let mut delivery = Delivery::default();
+        if sack.is_none()
+            && let Some(delivery) = self.board.acknowledge_one(reply.seq, &self.extent)
+        {
+            return self.on_delivery(now, reply.kind, first, delivery, false);
+        }
+        self.on_unusual_ack(now, reply, sack);
+    }
+
+    #[inline(never)]
+    fn on_unusual_ack(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
+        let (first, mut delivery) = (self.board.first(), Delivery::default());
         self.board.acknowledge(widen(reply.seq, first), &self.extent, &mut delivery);
         let found_loss = sack.is_some_and(|sack| self.on_sack(sack, &mut delivery));
-        if delivery.segments == 0 {
-            return;
+        if delivery.segments > 0 {
+            self.on_delivery(now, reply.kind, first, delivery, found_loss);
         }
+    }
+
+    /// An ACK has reported something new. `first` was the first outstanding segment before it.
+    #[inline(always)]
+    fn on_delivery(&mut self, now: Time, kind: Kind, first: u64, delivery: Delivery, found_loss: bool) {
         let rtt = delivery.rtt(now);
         if let Some(rtt) = rtt {
             self.rto.on_sample(rtt);
@@ -119,7 +134,7 @@ impl Sender {
             self.on_progress(now);
         }
 
-        let marked = reply.kind == Kind::EchoAck;
+        let marked = kind == Kind::EchoAck;
         let cause = match self.episode {
             None | Some(Cause::Mark) if self.board.has_lost() => Some(Cause::Loss),
             None if marked => Some(Cause::Mark),
