@@ -24,7 +24,7 @@ impl Label {
 pub struct Packet<B> {
     /// The flow's label above the destination, as ECMP hashes them.
     address: u64,
-    /// Size, class, ECN bits and links crossed, in one word so that it stays in a register.
+    /// Size, class, ECN bits and switches crossed, in one word so that it stays in a register.
     bits: u32,
     /// What the hosts say to each other.
     pub body: B,
@@ -84,19 +84,23 @@ impl<B> Packet<B> {
         marks
     }
 
-    /// How many links it has crossed, which at a switch is how many switches it has met.
+    /// Counts one more switch, unless that would be its `ttl`-th. Returns whether it may go on.
     #[inline]
-    pub(crate) fn links_crossed(&self) -> u8 {
-        (self.bits >> CROSSED_SHIFT) as u8
+    pub(crate) fn enter_switch(&mut self, ttl: u8) -> bool {
+        let may_pass = self.bits >> CROSSED_SHIFT < u32::from(ttl - 1);
+        if may_pass {
+            self.bits += 1 << CROSSED_SHIFT;
+        }
+        may_pass
     }
 
-    /// The packet as it will be at the far end of a link.
-    #[inline(always)]
-    pub(crate) fn after_link(&self) -> Self
+    /// What a timer carries in place of a packet. No switch lets it pass.
+    #[inline]
+    pub(crate) fn blank() -> Self
     where
-        B: Copy,
+        B: Default,
     {
-        Self { address: self.address, bits: self.bits + (1 << CROSSED_SHIFT), body: self.body }
+        Self { bits: u32::MAX, ..Self::default() }
     }
 }
 

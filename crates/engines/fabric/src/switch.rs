@@ -27,8 +27,10 @@ impl SharedBuffer {
     }
 }
 
-const BLOCK: usize = 128;
-const NO_PORT: u32 = u32::MAX;
+const BLOCK: usize = 256;
+// In place of a port: for a timer or a packet whose TTL has run out, and for one that has no route.
+const STOPPED: u32 = u32::MAX;
+const NO_ROUTE: u32 = u32::MAX - 1;
 /// In place of an arrival that needs no filing.
 const FILED: (Time, Address) = (Time::NEVER, Address::NOWHERE);
 
@@ -97,75 +99,69 @@ impl<B: Copy + Default> Switches<B> {
         self.ports.iter().flat_map(Port::held)
     }
 
-    /// Notes the port of each event that is a plain arrival.
+    /// Notes the port of each packet that may pass.
     #[inline(never)]
-    fn route(&self, events: &[Event<B>], ports: &mut [u32]) {
-        let is_searched = self.routes.are_searched();
-        for (event, port) in events.iter().zip(ports) {
-            let (switch, packet) = (&self.switches[event.node()], &event.packet);
-            *port = if !event.is_arrival() || packet.links_crossed() >= switch.ttl {
-                std::hint::cold_path();
-                NO_PORT
-            } else if is_searched {
-                self.look_up(event.node(), packet)
+    fn route(&self, events: &mut [Event<B>], ports: &mut [u32], choose: impl Fn(usize, &Switch, &Packet<B>) -> u32) {
+        for (event, port) in events.iter_mut().zip(ports) {
+            let switch = &self.switches[event.node()];
+            *port = if event.packet.enter_switch(switch.ttl) {
+                choose(event.node(), switch, &event.packet)
             } else {
-                switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
+                std::hint::cold_path();
+                STOPPED
             };
         }
     }
 
     fn look_up(&self, node: usize, packet: &Packet<B>) -> u32 {
         let port = self.routes.next_port(self.nodes.start + node as u32, packet.label(), packet.dst());
-        port.map_or(NO_PORT, |port| port - self.first_port)
+        port.map_or(NO_ROUTE, |port| port - self.first_port)
     }
 
     /// Queues each event's packet, and notes when and where it arrives if that is still to be filed.
     #[inline(never)]
     fn enqueue(&mut self, events: &[Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
-        let base = out.calendar.base();
+        let clock = out.calendar.clock();
         for ((event, &index), arrival) in events.iter().zip(ports).zip(arrivals) {
-            let (now, bytes, switch) = (base + event.offset(), event.packet.bytes(), &mut self.switches[event.node()]);
-            if let Some(port) = self.ports.get_mut(index as usize)
-                && !out.has_timer_before(event)
-            {
-                *arrival = match port.accept_quickly(now, bytes, &mut switch.pool) {
-                    Some(start) => port.occupy(start, bytes),
-                    None => {
-                        port.offer_carefully(now, &event.packet, &mut switch.pool, out);
-                        FILED
-                    }
-                };
-                switch.check_peak(now, &mut self.ports);
-            } else {
+            out.catch_up(event, self);
+            let (now, bytes, switch) = (clock.time(event), event.packet.bytes(), &mut self.switches[event.node()]);
+            let Some(port) = self.ports.get_mut(index as usize) else {
                 *arrival = FILED;
-                self.dispatch(event, out);
+                self.stop(event, index, out);
+                continue;
+            };
+            *arrival = match port.accept_quickly(now, bytes, &mut switch.pool) {
+                Some(start) => port.occupy(start, bytes),
+                None => {
+                    port.offer_carefully(now, &event.packet, &mut switch.pool, out);
+                    FILED
+                }
+            };
+            if switch.pool.headroom < 0 {
+                switch.update_peak(now, &mut self.ports);
             }
         }
     }
 
+    /// Runs a timer, or drops a packet that has no port.
     #[cold]
     #[inline(never)]
-    fn dispatch(&mut self, event: &Event<B>, out: &mut Outbox<B>) {
-        out.dispatch(event, self);
+    fn stop(&mut self, event: &Event<B>, index: u32, out: &mut Outbox<B>) {
+        if event.is_arrival() {
+            out.lose(&event.packet, if index == STOPPED { Loss::Expired } else { Loss::Unreachable });
+        } else {
+            self.wake(event.node(), event.token(), out.calendar.clock().time(event), out);
+        }
     }
 }
 
 #[inline(never)]
 fn file<B: Copy + Default>(events: &[Event<B>], arrivals: &[(Time, Address)], calendar: &mut Calendar<B>) {
-    for (event, &(at, to)) in events.iter().zip(arrivals) {
-        calendar.push_with(at, to, || event.packet.after_link());
-    }
+    calendar.push_all(events.iter().zip(arrivals).map(|(event, &(at, to))| (at, to, &event.packet)));
 }
 
 impl Switch {
     /// The pool's count is an upper bound. Only when it passes the peak is the exact figure needed.
-    #[inline(always)]
-    fn check_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
-        if self.pool.headroom < 0 {
-            self.update_peak(now, ports);
-        }
-    }
-
     #[cold]
     #[inline(never)]
     fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
@@ -183,24 +179,18 @@ impl Switch {
 impl<B: Copy + Default> Nodes<B> for Switches<B> {
     /// Routing, queueing and filing a packet make one long chain of dependent steps. Each in a loop of its own,
     /// the steps of many packets overlap.
-    fn run(&mut self, events: &[Event<B>], out: &mut Outbox<B>) {
+    fn run(&mut self, events: &mut [Event<B>], out: &mut Outbox<B>) {
         let (mut ports, mut arrivals) = ([0; BLOCK], [(Time::ZERO, Address::NOWHERE); BLOCK]);
-        for events in events.chunks(BLOCK) {
-            self.route(events, &mut ports);
+        for events in events.chunks_mut(BLOCK) {
+            if self.routes.are_searched() {
+                self.route(events, &mut ports, |node, _, packet| self.look_up(node, packet));
+            } else {
+                self.route(events, &mut ports, |_, switch, packet| {
+                    switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
+                });
+            }
             self.enqueue(events, &ports, &mut arrivals, out);
             file(events, &arrivals, &mut out.calendar);
-        }
-    }
-
-    fn arrive(&mut self, node: usize, now: Time, packet: &Packet<B>, out: &mut Outbox<B>) {
-        let (index, switch) = (self.look_up(node, packet), &mut self.switches[node]);
-        if packet.links_crossed() >= switch.ttl {
-            out.lose(packet, Loss::Expired);
-        } else if let Some(port) = self.ports.get_mut(index as usize) {
-            port.offer(now, packet, &mut switch.pool, out);
-            switch.check_peak(now, &mut self.ports);
-        } else {
-            out.lose(packet, Loss::Unreachable);
         }
     }
 

@@ -113,7 +113,7 @@ impl<'a> Flows<'a> {
         crew.workers[0].out.calendar.push(
             flow.start,
             way,
-            Packet::new(flow.src, Label::of(flow.id), 0, 0, false, Body::start(sender_slot)),
+            &Packet::new(flow.src, Label::of(flow.id), 0, 0, false, Body::start(sender_slot)),
         );
     }
 

@@ -56,7 +56,7 @@ pub struct Dctcp {
 }
 
 impl Controller for Dctcp {
-    #[inline]
+    #[inline(always)]
     fn on_ack(&mut self, ack: &Ack, control: &mut Control) {
         // Section 3.3, steps 2 to 8.
         self.bytes_acked += ack.bytes;

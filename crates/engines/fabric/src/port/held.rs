@@ -119,6 +119,6 @@ impl<B: Copy + Default> Port<B> {
             Change::Rate(rate) => self.byte_time = ByteTime::new(rate),
             Change::Pause(length) => held.paused_until = held.paused_until.max(now + length),
         }
-        out.calendar.push(now, held.timer, Packet::default());
+        out.calendar.push(now, held.timer, &Packet::blank());
     }
 }

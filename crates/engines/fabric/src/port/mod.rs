@@ -146,7 +146,7 @@ impl<B: Copy + Default> Port<B> {
     #[inline(always)]
     fn transmit(&mut self, start: Time, packet: &Packet<B>, out: &mut Outbox<B>) {
         let (at, to) = self.occupy(start, packet.bytes());
-        out.calendar.push_with(at, to, || packet.after_link());
+        out.calendar.push(at, to, packet);
     }
 
     /// What the port did from the start of the run, or the last call, until just before `now`.

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use tidegate_units::Time;
 
-use super::event::{self, Address, Event, MAX_WIDTH};
+use super::event::{Address, Clock, Event, MAX_WIDTH};
 use crate::Packet;
 
 /// A batch of events for one shard and one window, in no order.
@@ -18,10 +18,10 @@ const MAX_LANES: usize = 1 << 16;
 /// With the widest window, a longer ring would make the division in `push` inexact.
 const MAX_SLOTS: usize = 8_192;
 
-/// A ring of the coming windows, and a heap for what lies beyond it.
-pub struct Calendar<B> {
-    /// When the current window starts.
-    base: Time,
+/// How times map to the ring.
+#[derive(Clone, Copy)]
+struct Ring {
+    clock: Clock,
     /// The ring's length in time.
     reach: Time,
     width: Time,
@@ -30,14 +30,24 @@ pub struct Calendar<B> {
     current: u64,
     slot_mask: usize,
     shards: usize,
+}
+
+/// A ring of the coming windows, and a heap for what lies beyond it.
+pub struct Calendar<B> {
+    ring: Ring,
     /// The chunk being filled, for each slot and shard.
     lanes: Vec<Chunk<B>>,
+    store: Store<B>,
+    far: BinaryHeap<Far<B>>,
+}
+
+/// The chunks that are not being filled.
+struct Store<B> {
     slots: Vec<Slot<B>>,
     /// A bit for each slot that has events.
     occupied: Vec<u64>,
     /// The most recently emptied last, since it is still in the cache.
     spare: Vec<Chunk<B>>,
-    far: BinaryHeap<Far<B>>,
 }
 
 #[derive(Default)]
@@ -59,88 +69,83 @@ impl<B: Copy + Default> Calendar<B> {
         let wanted = (horizon.0 / width.0).min((MAX_LANES / 2 / shards) as u64) as usize;
         let slots = wanted.next_power_of_two().clamp(64, MAX_SLOTS);
         Self {
-            base: Time::ZERO,
-            reach: width * slots as u64,
-            width,
-            width_reciprocal: u64::MAX / width.0,
-            current: 0,
-            slot_mask: slots - 1,
-            shards,
+            ring: Ring {
+                clock: Clock::new(width),
+                reach: width * slots as u64,
+                width,
+                width_reciprocal: u64::MAX / width.0,
+                current: 0,
+                slot_mask: slots - 1,
+                shards,
+            },
             lanes: std::iter::repeat_with(Vec::new).take(slots * shards).collect(),
-            slots: std::iter::repeat_with(Slot::default).take(slots).collect(),
+store: Store { slots: std::iter::repeat_with(Slot::default).take(slots).collect(),
             occupied: vec![0; slots / 64],
-            spare: Vec::new(),
+            spare: Vec::new() },
             far: BinaryHeap::new(),
         }
     }
 
     /// How long a window is.
     pub fn width(&self) -> Time {
-        self.width
+        self.ring.width
     }
 
     /// When the current window starts.
     #[inline]
     pub fn base(&self) -> Time {
-        self.base
+        self.ring.clock.base
     }
 
-    /// Files an event, unless it is for [`Time::NEVER`]. It must not lie before the current window.
-    #[inline(always)]
-    pub fn push(&mut self, at: Time, to: Address, packet: Packet<B>) {
-        self.push_with(at, to, || packet);
+    /// Tells the times of the current window's events.
+    #[inline]
+    pub fn clock(&self) -> Clock {
+        self.ring.clock
     }
 
-    /// The packet is made in its place in the calendar. One passed by value is first copied to the stack, for
-    /// the sake of the rare paths.
+    /// Files an event. It must not lie before the current window.
     #[inline(always)]
-    pub(crate) fn push_with(&mut self, at: Time, to: Address, packet: impl FnOnce() -> Packet<B>) {
-        let wait = at - self.base;
-        if wait >= self.reach {
-            std::hint::cold_path();
-            if at != Time::NEVER {
-                self.far.push(Far { at, to, packet: packet() });
+    pub fn push(&mut self, at: Time, to: Address, packet: &Packet<B>) {
+        self.push_all([(at, to, packet)]);
+    }
+
+    /// Files events, but none that is for [`Time::NEVER`].
+    #[inline(always)]
+    pub(crate) fn push_all<'p>(&mut self, events: impl IntoIterator<Item = (Time, Address, &'p Packet<B>)>)
+    where
+        B: 'p,
+    {
+        let (ring, lanes) = (self.ring, &mut self.lanes[..]);
+        for (at, to, packet) in events {
+            let wait = at - ring.clock.base;
+            if wait >= ring.reach {
+                push_far(&mut self.far, at, to, packet);
+                continue;
             }
-            return;
+            let ahead = ((u128::from(wait.0 + 1) * u128::from(ring.width_reciprocal)) >> 64) as u64;
+            let key = ring.clock.key(to, Time(wait.0 - ahead * ring.width.0));
+            let slot = (ring.current + ahead) as usize & ring.slot_mask;
+            let lane = &mut lanes[slot * ring.shards + to.shard()];
+            if lane.len() == lane.capacity() {
+                self.store.renew(lane, slot, to.shard(), key, packet);
+                continue;
+            }
+            lane.push(Event { key, packet: *packet });
         }
-        let ahead = ((u128::from(wait.0 + 1) * u128::from(self.width_reciprocal)) >> 64) as u64;
-        let key = to.key_at(Time(wait.0 - ahead * self.width.0));
-        let slot = (self.current + ahead) as usize & self.slot_mask;
-        let lane = &mut self.lanes[slot * self.shards + to.shard()];
-        if lane.len() == lane.capacity() {
-            return self.renew(slot, to.shard() as u32).push(Event { key, packet: packet() });
-        }
-        let event = Event { key, packet: packet() };
-        lane.push(event);
-    }
-
-    /// Gives a lane an empty chunk, in place of a full one or of none.
-    #[cold]
-    #[inline(never)]
-    fn renew(&mut self, slot: usize, shard: u32) -> &mut Chunk<B> {
-        let lane = &mut self.lanes[slot * self.shards + shard as usize];
-        let old = std::mem::replace(lane, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS)));
-        if old.is_empty() {
-            self.slots[slot].open_lanes.push(shard);
-            self.occupied[slot / 64] |= 1 << (slot % 64);
-        } else {
-            self.slots[slot].full.push((shard, old));
-        }
-        lane
     }
 
     /// A time within the first window that has events, or [`Time::NEVER`].
     #[inline]
     pub fn next_due(&self) -> Time {
         let far = self.far.peek().map_or(Time::NEVER, |far| far.at);
-        let (slot, words) = (self.current as usize & self.slot_mask, self.occupied.len());
+        let (slot, words) = (self.ring.current as usize & self.ring.slot_mask, self.store.occupied.len());
         // The first word is visited twice: its high bits at the start, its low bits a whole turn later.
         for step in 0..=words {
             let index = (slot / 64 + step) & (words - 1);
-            let word = self.occupied[index] & if step == 0 { u64::MAX << (slot % 64) } else { u64::MAX };
+            let word = self.store.occupied[index] & if step == 0 { u64::MAX << (slot % 64) } else { u64::MAX };
             if word != 0 {
-                let ahead = (index * 64 + word.trailing_zeros() as usize).wrapping_sub(slot) & self.slot_mask;
-                return far.min(self.base + Time(ahead as u64 * self.width.0));
+                let ahead = (index * 64 + word.trailing_zeros() as usize).wrapping_sub(slot) & self.ring.slot_mask;
+                return far.min(self.ring.clock.base + Time(ahead as u64 * self.ring.width.0));
             }
         }
         far
@@ -149,43 +154,66 @@ impl<B: Copy + Default> Calendar<B> {
     /// Moves to the window that holds `time`. No earlier window may have events.
     #[inline]
     pub fn advance(&mut self, time: Time) {
-        self.current = time.0 / self.width.0;
-        self.base = Time(self.current * self.width.0);
+        self.ring.current = time.0 / self.ring.width.0;
+        self.ring.clock.base = Time(self.ring.current * self.ring.width.0);
     }
 
     /// Hands over the current window's events, each chunk with its shard.
     #[inline]
     pub fn take_due(&mut self, mut deliver: impl FnMut(usize, Chunk<B>)) {
-        while self.far.peek().is_some_and(|far| far.at < self.base + self.width) {
+        while self.far.peek().is_some_and(|far| far.at < self.ring.clock.base + self.ring.width) {
             let Far { at, to, packet } = self.far.pop().expect("it was just seen");
-            self.push(at, to, packet);
+            self.push(at, to, &packet);
         }
-        let index = self.current as usize & self.slot_mask;
-        self.occupied[index / 64] &= !(1 << (index % 64));
-        let slot = &mut self.slots[index];
+        let index = self.ring.current as usize & self.ring.slot_mask;
+        self.store.occupied[index / 64] &= !(1 << (index % 64));
+        let slot = &mut self.store.slots[index];
         for (shard, chunk) in slot.full.drain(..) {
             deliver(shard as usize, chunk);
         }
         for shard in slot.open_lanes.drain(..) {
-            deliver(shard as usize, std::mem::take(&mut self.lanes[index * self.shards + shard as usize]));
+            deliver(shard as usize, std::mem::take(&mut self.lanes[index * self.ring.shards + shard as usize]));
         }
     }
 
     /// Takes back a chunk whose events have been used.
     #[inline]
     pub(super) fn recycle(&mut self, mut chunk: Chunk<B>) {
-        if self.spare.len() < MAX_SPARE_CHUNKS {
+        if self.store.spare.len() < MAX_SPARE_CHUNKS {
             chunk.clear();
-            self.spare.push(chunk);
+            self.store.spare.push(chunk);
         }
     }
 
     /// Every packet on its way to a node.
     pub fn packets(&self) -> impl Iterator<Item = &Packet<B>> {
-        let full = self.slots.iter().flat_map(|slot| &slot.full).map(|(_, chunk)| chunk);
-        let near = full.chain(&self.lanes).flatten().map(|event| (event.key, &event.packet));
-        let far = self.far.iter().map(|far| (far.to.key_at(Time::ZERO), &far.packet));
-        near.chain(far).filter(|(key, _)| event::is_arrival(*key)).map(|(_, packet)| packet)
+        let full = self.store.slots.iter().flat_map(|slot| &slot.full).map(|(_, chunk)| chunk);
+        let near = full.chain(&self.lanes).flatten().filter(|event| event.is_arrival()).map(|event| &event.packet);
+        near.chain(self.far.iter().filter(|far| far.to.is_arrival()).map(|far| &far.packet))
+    }
+}
+
+impl<B: Copy> Store<B> {
+    /// Starts a new chunk with an event, in a lane that has a full one or none.
+    #[cold]
+    #[inline(never)]
+    fn renew(&mut self, lane: &mut Chunk<B>, slot: usize, shard: usize, key: u64, packet: &Packet<B>) {
+        let old = std::mem::replace(lane, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS)));
+        lane.push(Event { key, packet: *packet });
+        if old.is_empty() {
+            self.slots[slot].open_lanes.push(shard as u32);
+            self.occupied[slot / 64] |= 1 << (slot % 64);
+        } else {
+            self.slots[slot].full.push((shard as u32, old));
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn push_far<B: Copy>(far: &mut BinaryHeap<Far<B>>, at: Time, to: Address, packet: &Packet<B>) {
+    if at != Time::NEVER {
+        far.push(Far { at, to, packet: *packet });
     }
 }
 

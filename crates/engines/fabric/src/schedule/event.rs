@@ -1,53 +1,78 @@
 //! An event, and the key that orders it.
+//!
+//! A key is, from its top bit down: the node within its shard, the time within the window, whether it is an
+//! arrival (so that timers fire first), and the timer's token or the port that the packet came in by.
 
 use tidegate_units::Time;
 
 use crate::Packet;
 
-// A key is, from its top bit down: the node within its shard, the time within the window, whether it is an
-// arrival (so that timers fire first), and the timer's token or the port that the packet came in by.
 pub(super) const NODE_SHIFT: u32 = 56;
-pub(super) const OFFSET_SHIFT: u32 = 31;
+const TIME_SHIFT: u32 = 31;
+const TIME_MASK: u64 = (1 << NODE_SHIFT) - (1 << TIME_SHIFT);
 pub(super) const ARRIVAL: u64 = 1 << 30;
 
 /// The most nodes that a key tells apart.
 pub(crate) const MAX_NODES: usize = 1 << (u64::BITS - NODE_SHIFT);
-
 /// The longest window that a key can span: 33 us.
-pub(super) const MAX_WIDTH: Time = Time(1 << (NODE_SHIFT - OFFSET_SHIFT));
+pub(super) const MAX_WIDTH: Time = Time(1 << (NODE_SHIFT - TIME_SHIFT));
 
-/// Where an event goes: a node, and which of its ports or timers.
+/// Where an event goes: a node, and which of its ports or timers. It is a key with the shard's number in
+/// place of a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address(
-    /// A key with the shard's number in place of a time.
-    u64,
-);
+pub struct Address(u64);
 
 impl Address {
     pub(crate) const NOWHERE: Self = Self(0);
 
-    /// Puts `shard` in place of the time in `key`.
     #[inline]
     pub(super) fn new(shard: usize, key: u64) -> Self {
-        Self(Self(key).key_at(Time(shard as u64)))
+        Self(key & !TIME_MASK | (shard as u64) << (TIME_SHIFT + 1))
     }
 
     #[inline]
     pub(super) fn shard(self) -> usize {
-        offset(self.0).0 as usize
-    }
-
-    /// The key of an event at `offset` into its window.
-    #[inline]
-    pub(super) fn key_at(self, offset: Time) -> u64 {
-        self.0 & !((MAX_WIDTH.0 - 1) << OFFSET_SHIFT) | offset.0 << OFFSET_SHIFT
+        usize::from((self.0 >> (TIME_SHIFT + 1)) as u16)
     }
 
     /// The same node's timer with another token.
     #[inline]
     pub fn with_token(self, token: u32) -> Self {
         debug_assert!(u64::from(token) < ARRIVAL);
-        Self(self.0 >> OFFSET_SHIFT << OFFSET_SHIFT | u64::from(token))
+        Self(self.0 >> TIME_SHIFT << TIME_SHIFT | u64::from(token))
+    }
+
+    pub(super) fn is_arrival(self) -> bool {
+        self.0 & ARRIVAL != 0
+    }
+}
+
+/// Writes times into keys and reads them back. A time stands as high in its field as the window's width
+/// allows, so that the byte below the node is a coarse time to sort by.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    /// When the current window starts.
+    pub(super) base: Time,
+    unit: u64,
+    shift: u32,
+}
+
+impl Clock {
+    pub(super) fn new(width: Time) -> Self {
+        let shift = NODE_SHIFT - (u64::BITS - (width.0 - 1).leading_zeros()).max(1);
+        Self { base: Time::ZERO, unit: 1 << shift, shift: shift + (u64::BITS - NODE_SHIFT) }
+    }
+
+    /// The key of an event at `offset` into its window.
+    #[inline]
+    pub(super) fn key(self, to: Address, offset: Time) -> u64 {
+        to.0 & !TIME_MASK | offset.0 * self.unit
+    }
+
+    /// When an event of the current window happens.
+    #[inline]
+    pub fn time<B>(self, event: &Event<B>) -> Time {
+        self.base + Time(event.key << (u64::BITS - NODE_SHIFT) >> self.shift)
     }
 }
 
@@ -56,44 +81,31 @@ impl Address {
 #[repr(align(32))]
 pub struct Event<B> {
     pub(super) key: u64,
-    pub(crate) packet: Packet<B>,
+    /// Meaningless for a timer.
+    pub packet: Packet<B>,
 }
 
 impl<B> Event<B> {
     /// Counted from its shard's first.
     #[inline]
-    pub(crate) fn node(&self) -> usize {
-        node(self.key)
-    }
-
-    /// How far into its window it is.
-    #[inline]
-    pub(crate) fn offset(&self) -> Time {
-        offset(self.key)
+    pub fn node(&self) -> usize {
+        (self.key >> NODE_SHIFT) as usize
     }
 
     #[inline]
-    pub(crate) fn is_arrival(&self) -> bool {
-        is_arrival(self.key)
+    pub(super) fn coarse_time(&self) -> usize {
+        usize::from((self.key >> (NODE_SHIFT - 8)) as u8)
     }
-}
 
-#[inline]
-pub(super) fn node(key: u64) -> usize {
-    (key >> NODE_SHIFT) as usize
-}
+    /// Whether it is a packet's arrival rather than a timer.
+    #[inline]
+    pub fn is_arrival(&self) -> bool {
+        self.key & ARRIVAL != 0
+    }
 
-#[inline]
-pub(super) fn offset(key: u64) -> Time {
-    Time((key >> OFFSET_SHIFT) % MAX_WIDTH.0)
-}
-
-#[inline]
-pub(super) fn is_arrival(key: u64) -> bool {
-    key & ARRIVAL != 0
-}
-
-#[inline]
-pub(super) fn token(key: u64) -> u32 {
-    (key % ARRIVAL) as u32
+    /// The timer's token, or the way that the packet came in by.
+    #[inline]
+    pub fn token(&self) -> u32 {
+        (self.key % ARRIVAL) as u32
+    }
 }

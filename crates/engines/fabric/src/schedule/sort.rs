@@ -1,10 +1,8 @@
 //! Ordering one shard's events for one window. Nodes are independent, so only each node's own events need to
 //! end up in the order of their keys.
 
-use tidegate_units::Time;
-
 use super::Chunk;
-use super::event::{self, Event, MAX_NODES, OFFSET_SHIFT};
+use super::event::{Event, MAX_NODES};
 
 /// Below this many events, comparing beats counting.
 const FEW: usize = 12;
@@ -14,21 +12,30 @@ const BINS: usize = 256;
 
 /// A counting sort by coarse time, which leaves few events to compare.
 pub(super) struct Sorter<B> {
-    /// Takes a key down to its node and the top bits of its time.
-    coarse_shift: u32,
     by_time: Vec<Event<B>>,
     by_node: Vec<Event<B>>,
 }
 
+/// Whether each node's events are in order already, as those of hosts with one link mostly are.
+#[inline]
+pub(super) fn is_in_order<B>(chunks: &[Chunk<B>]) -> bool {
+    let mut latest = [0; MAX_NODES];
+    chunks.iter().all(|chunk| first_late(chunk, &mut latest).is_none())
+}
+
+/// The first event that belongs before the latest of its node.
+#[inline(always)]
+fn first_late<B>(events: &[Event<B>], latest: &mut [u64; MAX_NODES]) -> Option<usize> {
+    events.iter().position(|event| std::mem::replace(&mut latest[event.node()], event.key) > event.key)
+}
+
 impl<B: Copy + Default> Sorter<B> {
-    pub fn new(width: Time) -> Self {
-        let time_bits = u64::BITS - (width.0 - 1).leading_zeros();
-        let coarse_shift = OFFSET_SHIFT + time_bits.saturating_sub(BINS.ilog2());
-        Self { coarse_shift, by_time: Vec::new(), by_node: Vec::new() }
+    pub fn new() -> Self {
+        Self { by_time: Vec::new(), by_node: Vec::new() }
     }
 
     #[inline(never)]
-    pub fn sort(&mut self, chunks: &[Chunk<B>]) -> &[Event<B>] {
+    pub fn sort(&mut self, chunks: &[Chunk<B>]) -> &mut [Event<B>] {
         let count = chunks.iter().map(Vec::len).sum();
         let by_time = sized(&mut self.by_time, count);
         if count < FEW {
@@ -37,16 +44,15 @@ impl<B: Copy + Default> Sorter<B> {
             return by_time;
         }
 
-        let shift = self.coarse_shift;
-        let time_bin = |key: u64| (key >> shift) as usize % BINS;
-        let bin_ends = distribute(chunks, by_time, time_bin);
+        let mut starts = [0; BINS];
+        distribute(chunks, by_time, &mut starts, Event::coarse_time);
         if count < MANY {
-            settle_bins(by_time, &bin_ends, time_bin);
+            settle_bins(by_time, &starts);
             return by_time;
         }
         let by_node = sized(&mut self.by_node, count);
-        distribute(&[by_time], by_node, event::node);
-        settle_runs(by_node, shift);
+        distribute(&[by_time], by_node, &mut [0; BINS], Event::node);
+        settle_runs(by_node);
         by_node
     }
 }
@@ -58,46 +64,52 @@ fn sized<B: Copy + Default>(buffer: &mut Vec<Event<B>>, count: usize) -> &mut [E
     &mut buffer[..count]
 }
 
-/// A stable counting sort. Returns where each bin ends.
+/// A stable counting sort. `starts` comes in as zeros and is left with where each bin starts.
 #[inline(always)]
-fn distribute<B: Copy>(from: &[impl AsRef<[Event<B>]>], to: &mut [Event<B>], bin: impl Fn(u64) -> usize) -> [u32; BINS] {
-    let mut next = [0u32; BINS];
+fn distribute<B: Copy>(
+    from: &[impl AsRef<[Event<B>]>],
+    to: &mut [Event<B>],
+    starts: &mut [u32; BINS],
+    bin: impl Fn(&Event<B>) -> usize,
+) {
     for chunk in from {
-        chunk.as_ref().iter().for_each(|event| next[bin(event.key)] += 1);
+        chunk.as_ref().iter().for_each(|event| starts[bin(event)] += 1);
     }
     let mut sum = 0;
-    for count in &mut next {
-        sum += std::mem::replace(count, sum);
-    }
-    for chunk in from {
-        for event in chunk.as_ref() {
-            let next = &mut next[bin(event.key)];
-            to[*next as usize] = *event;
-            *next += 1;
+    // In groups, which the compiler unrolls.
+    for group in starts.as_chunks_mut::<16>().0 {
+        for count in group {
+            sum += *count;
+            *count = sum;
         }
     }
-    next
+    for chunk in from.iter().rev() {
+        for event in chunk.as_ref().iter().rev() {
+            let start = &mut starts[bin(event)];
+            *start -= 1;
+            to[*start as usize] = *event;
+        }
+    }
 }
 
 /// Sorts each bin of time in which some node's events are out of order.
 #[inline(always)]
-fn settle_bins<B>(events: &mut [Event<B>], bin_ends: &[u32; BINS], bin: impl Fn(u64) -> usize) {
+fn settle_bins<B>(events: &mut [Event<B>], starts: &[u32; BINS]) {
     let (mut latest, mut done) = ([0; MAX_NODES], 0);
-    let mut is_late = |event: &Event<B>| std::mem::replace(&mut latest[event::node(event.key)], event.key) > event.key;
-    while let Some(found) = events[done..].iter().position(&mut is_late) {
-        let bin = bin(events[done + found].key);
-        done = bin_ends[bin] as usize;
-        events[bin.checked_sub(1).map_or(0, |before| bin_ends[before] as usize)..done].sort_unstable_by_key(|event| event.key);
+    while let Some(found) = first_late(&events[done..], &mut latest) {
+        let bin = events[done + found].coarse_time();
+        done = starts.get(bin + 1).map_or(events.len(), |&next| next as usize);
+        events[starts[bin] as usize..done].sort_unstable_by_key(|event| event.key);
     }
 }
 
 /// Sorts each run of one node and one coarse time that is out of order.
-fn settle_runs<B>(events: &mut [Event<B>], shift: u32) {
+fn settle_runs<B>(events: &mut [Event<B>]) {
     let mut done = 0;
     while let Some(found) = events[done..].windows(2).position(|pair| pair[0].key > pair[1].key) {
         let at = done + found;
-        let coarse = events[at].key >> shift;
-        let in_run = |event: &&Event<B>| event.key >> shift == coarse;
+        let coarse = (events[at].node(), events[at].coarse_time());
+        let in_run = |event: &&Event<B>| (event.node(), event.coarse_time()) == coarse;
         let start = at - events[..at].iter().rev().take_while(in_run).count();
         done = at + events[at..].iter().take_while(in_run).count();
         events[start..done].sort_unstable_by_key(|event| event.key);

@@ -5,27 +5,19 @@ use std::collections::BinaryHeap;
 
 use tidegate_units::Time;
 
-use super::event::{self, Address, Event, MAX_NODES};
-use super::sort::Sorter;
+use super::event::{Address, Event, MAX_NODES};
+use super::sort::{self, Sorter};
 use super::{Calendar, Chunk};
 use crate::port::Admission;
 use crate::{Loss, Packet};
 
 /// The nodes of one shard. `node` counts from the shard's first.
-pub trait Nodes<B: Copy + Default>: Sized {
-    /// A packet has arrived in full.
-    fn arrive(&mut self, node: usize, now: Time, packet: &Packet<B>, out: &mut Outbox<B>);
+pub trait Nodes<B> {
+    /// Runs some of a step's events, each after [`Outbox::catch_up`]. Each node's are in order.
+    fn run(&mut self, events: &mut [Event<B>], out: &mut Outbox<B>);
 
     /// A timer has fired. Timers cannot be cancelled, so it may be stale.
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox<B>);
-
-    /// Runs a step's events. Each node's are in order.
-    #[inline(always)]
-    fn run(&mut self, events: &[Event<B>], out: &mut Outbox<B>) {
-        for event in events {
-            out.dispatch(event, self);
-        }
-    }
 }
 
 /// Where nodes put what they cause.
@@ -48,10 +40,10 @@ impl<B: Copy + Default> Outbox<B> {
     #[inline(never)]
     pub fn set_timer(&mut self, at: Time, timer: Address) {
         if at >= self.end {
-            return self.calendar.push(at, timer, Packet::default());
+            return self.calendar.push(at, timer, &Packet::blank());
         }
-let key = timer.key_at(at - self.calendar.base());
-let node = event::node(key);
+        let key = self.calendar.clock().key(timer, at - self.calendar.base());
+        let node = Event::<B> { key, packet: Packet::blank() }.node();
         if self.timers[node].is_empty() {
             self.timed_nodes.push(node);
         }
@@ -66,24 +58,12 @@ let node = event::node(key);
         Admission::Dropped
     }
 
-    /// Whether the event's node has a timer to fire first.
+    /// Fires the timers of the event's node that are due before it.
     #[inline(always)]
-    pub(crate) fn has_timer_before(&self, event: &Event<B>) -> bool {
-        self.first_timer[event.node()] < event.key
-    }
-
-    /// Runs one event, after any timers that are due before it.
-    #[inline(always)]
-    pub(crate) fn dispatch(&mut self, event: &Event<B>, nodes: &mut impl Nodes<B>) {
-        if self.has_timer_before(event) {
+    pub fn catch_up(&mut self, event: &Event<B>, nodes: &mut impl Nodes<B>) {
+        if self.first_timer[event.node()] < event.key {
             std::hint::cold_path();
             self.fire_timers(event.node(), event.key, nodes);
-        }
-        let now = self.calendar.base() + event.offset();
-        if event.is_arrival() {
-            nodes.arrive(event.node(), now, &event.packet, self);
-        } else {
-            nodes.wake(event.node(), event::token(event.key), now, self);
         }
     }
 
@@ -93,7 +73,8 @@ let node = event::node(key);
             && let Some(Reverse(key)) = self.timers[node].pop()
         {
             self.first_timer[node] = self.timers[node].peek().map_or(u64::MAX, |next| next.0);
-            nodes.wake(node, event::token(key), self.calendar.base() + event::offset(key), self);
+            let timer = Event::<B> { key, packet: Packet::blank() };
+            nodes.wake(node, timer.token(), self.calendar.clock().time(&timer), self);
         }
     }
 }
@@ -108,7 +89,7 @@ pub struct Worker<B> {
 impl<B: Copy + Default> Worker<B> {
     /// A worker that files events in `calendar`.
     pub fn new(calendar: Calendar<B>) -> Self {
-        let sorter = Sorter::new(calendar.width());
+        let sorter = Sorter::new();
         let out = Outbox {
             calendar,
             losses: Vec::new(),
@@ -128,9 +109,16 @@ impl<B: Copy + Default> Worker<B> {
         if out.end < base + out.calendar.width() {
             put_back_late_events(shard, inbox, out);
         }
-        let events = self.sorter.sort(inbox);
-        inbox.drain(..).for_each(|chunk| out.calendar.recycle(chunk));
-        nodes.run(events, out);
+        if sort::is_in_order(inbox) {
+            for mut chunk in inbox.drain(..) {
+                nodes.run(&mut chunk, out);
+                out.calendar.recycle(chunk);
+            }
+        } else {
+            let events = self.sorter.sort(inbox);
+            inbox.drain(..).for_each(|chunk| out.calendar.recycle(chunk));
+            nodes.run(events, out);
+        }
         while let Some(node) = out.timed_nodes.pop() {
             out.fire_timers(node, u64::MAX, nodes);
         }
@@ -139,10 +127,10 @@ impl<B: Copy + Default> Worker<B> {
 
 #[cold]
 fn put_back_late_events<B: Copy + Default>(shard: usize, inbox: &mut [Chunk<B>], out: &mut Outbox<B>) {
-    let (base, end) = (out.calendar.base(), out.end);
+    let (clock, end) = (out.calendar.clock(), out.end);
     for chunk in inbox {
-        for late in chunk.extract_if(.., |event| base + event.offset() >= end) {
-            out.calendar.push(base + late.offset(), Address::new(shard, late.key), late.packet);
+        for late in chunk.extract_if(.., |event| clock.time(event) >= end) {
+            out.calendar.push(clock.time(&late), Address::new(shard, late.key), &late.packet);
         }
     }
 }

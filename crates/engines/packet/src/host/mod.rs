@@ -9,7 +9,7 @@ use std::ops::Range;
 use slab::Slab;
 use tidegate_fabric::{Label, Network};
 use tidegate_fabric::port::{Pool, Port, PortUse};
-use tidegate_fabric::schedule::{Address, Layout, Nodes};
+use tidegate_fabric::schedule::{Address, Event, Layout, Nodes};
 use tidegate_transport::Segment;
 use tidegate_units::Time;
 
@@ -139,9 +139,7 @@ impl<'a> Hosts<'a> {
             }
         });
     }
-}
 
-impl Nodes<Body> for Hosts<'_> {
     #[inline(always)]
     fn arrive(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
         let (nic, slot) = (&mut self.nics[node], packet.body.slot() as usize);
@@ -164,6 +162,22 @@ impl Nodes<Body> for Hosts<'_> {
             receiving.on_segment(now, segment, packet.is_marked(), nic, self.annexes, out);
             if receiving.receiver.is_settled() {
                 self.ended.push((now, receiving.end.flow, receiving.end.entry));
+            }
+        }
+    }
+
+}
+
+impl Nodes<Body> for Hosts<'_> {
+    #[inline(never)]
+    fn run(&mut self, events: &mut [Event<Body>], out: &mut Outbox) {
+        for event in events {
+            out.catch_up(event, self);
+            let now = out.calendar.clock().time(event);
+            if event.is_arrival() {
+                self.arrive(event.node(), now, &event.packet, out);
+            } else {
+                self.wake(event.node(), event.token(), now, out);
             }
         }
     }
