@@ -84,10 +84,10 @@ impl<B> Packet<B> {
         marks
     }
 
-    /// Counts one more switch, unless that would be its `ttl`-th. Returns whether it may go on.
+    /// Counts one more switch, unless it has crossed `limit` already. Returns whether it may go on.
     #[inline]
-    pub(crate) fn enter_switch(&mut self, ttl: u8) -> bool {
-        let may_pass = self.bits >> CROSSED_SHIFT < u32::from(ttl - 1);
+    pub(crate) fn enter_switch(&mut self, limit: u32) -> bool {
+        let may_pass = self.bits >> CROSSED_SHIFT < limit;
         if may_pass {
             self.bits += 1 << CROSSED_SHIFT;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidegate_units::Time;
 
-use crate::port::{Pool, Port, PortUse};
+use crate::port::{Admission, Pool, Port, PortUse};
 use crate::routing::Router;
 use crate::schedule::{Address, Calendar, Event, Layout, MAX_NODES, Nodes, Outbox};
 use crate::{Loss, Network, Packet, Routes};
@@ -40,7 +40,8 @@ struct Switch {
     router: Router,
     /// Into the shard's ports.
     ports: Range<u32>,
-    ttl: u8,
+    /// A packet that has crossed this many switches is dropped: one less than the TTL.
+    crossed_limit: u32,
     pool: Pool,
 }
 
@@ -62,7 +63,7 @@ impl<B: Copy + Default> Switches<B> {
         let switch = |node: u32| Switch {
             router: *network.routes().router(node),
             ports: topology.ports(node).start - ports.start..topology.ports(node).end - ports.start,
-            ttl: network.config(node).ttl,
+            crossed_limit: u32::from(network.config(node).ttl) - 1,
             pool: Pool { shared: network.config(node).shared_buffer, ..Pool::default() },
         };
         let mut switches = nodes.clone().map(switch);
@@ -104,7 +105,7 @@ impl<B: Copy + Default> Switches<B> {
     fn route(&self, events: &mut [Event<B>], ports: &mut [u32], choose: impl Fn(usize, &Switch, &Packet<B>) -> u32) {
         for (event, port) in events.iter_mut().zip(ports) {
             let switch = &self.switches[event.node()];
-            *port = if event.packet.enter_switch(switch.ttl) {
+            *port = if event.packet.enter_switch(switch.crossed_limit) {
                 choose(event.node(), switch, &event.packet)
             } else {
                 std::hint::cold_path();
@@ -120,9 +121,9 @@ impl<B: Copy + Default> Switches<B> {
 
     /// Queues each event's packet, and notes when and where it arrives if that is still to be filed.
     #[inline(never)]
-    fn enqueue(&mut self, events: &[Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
+    fn enqueue(&mut self, events: &mut [Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
         let clock = out.calendar.clock();
-        for ((event, &index), arrival) in events.iter().zip(ports).zip(arrivals) {
+        for ((event, &index), arrival) in events.iter_mut().zip(ports).zip(arrivals) {
             out.catch_up(event, self);
             let (now, bytes, switch) = (clock.time(event), event.packet.bytes(), &mut self.switches[event.node()]);
             let Some(port) = self.ports.get_mut(index as usize) else {
@@ -130,12 +131,9 @@ impl<B: Copy + Default> Switches<B> {
                 self.stop(event, index, out);
                 continue;
             };
-            *arrival = match port.accept_quickly(now, bytes, &mut switch.pool) {
-                Some(start) => port.occupy(start, bytes),
-                None => {
-                    port.offer_carefully(now, &event.packet, &mut switch.pool, out);
-                    FILED
-                }
+            *arrival = match port.admit(now, &mut event.packet, &mut switch.pool, out) {
+                Admission::Leaves(start) => port.occupy(start, bytes),
+                Admission::Held | Admission::Dropped => FILED,
             };
             if switch.pool.headroom < 0 {
                 switch.update_peak(now, &mut self.ports);
@@ -180,7 +178,9 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
     /// Routing, queueing and filing a packet make one long chain of dependent steps. Each in a loop of its own,
     /// the steps of many packets overlap.
     fn run(&mut self, events: &mut [Event<B>], out: &mut Outbox<B>) {
-        let (mut ports, mut arrivals) = ([0; BLOCK], [(Time::ZERO, Address::NOWHERE); BLOCK]);
+        let (mut ports, mut arrivals) = std::mem::take(&mut out.scratch);
+        ports.resize(BLOCK, STOPPED);
+        arrivals.resize(BLOCK, FILED);
         for events in events.chunks_mut(BLOCK) {
             if self.routes.are_searched() {
                 self.route(events, &mut ports, |node, _, packet| self.look_up(node, packet));
@@ -192,6 +192,7 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
             self.enqueue(events, &ports, &mut arrivals, out);
             file(events, &arrivals, &mut out.calendar);
         }
+        out.scratch = (ports, arrivals);
     }
 
     #[inline(never)]

@@ -179,6 +179,7 @@ impl Marker {
 
 impl Ramp {
     /// The draw is a hash of the moment and the length, which no two packets of a queue share.
+    #[inline(never)]
     fn draws_mark(&self, depth: Depth, now: Time) -> bool {
         let excess = match self.min {
             QueueSize::Packets(min) => u64::from(depth.packets()).saturating_sub(min),

@@ -24,7 +24,7 @@ pub(super) struct Note {
 impl<B: Copy + Default> Port<B> {
     /// Accepts a packet and says when it starts, if that takes no look at the queue.
     #[inline(always)]
-    pub(crate) fn accept_quickly(&mut self, now: Time, bytes: u16, pool: &mut Pool) -> Option<Time> {
+    pub(super) fn admit_quickly(&mut self, now: Time, bytes: u16, pool: &mut Pool) -> Option<Time> {
         // A link that is free has nothing waiting, whatever the notes say. A packet that does not wait is
         // noted in the place of the last one forgotten.
         let waits = self.busy_until > now;
@@ -40,8 +40,9 @@ impl<B: Copy + Default> Port<B> {
         Some(start)
     }
 
-    #[inline]
-    pub(super) fn offer_eager(&mut self, now: Time, mut packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+    #[cold]
+    #[inline(never)]
+    pub(super) fn admit_eager(&mut self, now: Time, packet: &mut Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
         self.retire(now, pool);
         if self.joined.packets() as usize + 1 >= self.notes.len() || u64::from(self.left.bytes()) > MAX_BUFFER_BYTES {
             self.make_room();
@@ -50,7 +51,7 @@ impl<B: Copy + Default> Port<B> {
         if start > now {
             if !ahead.has_room(bytes, self.limit) {
                 self.drops += 1;
-                return out.lose(&packet, Loss::Overflow);
+                return out.lose(packet, Loss::Overflow);
             }
             self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
             self.joined = self.joined.with(bytes);
@@ -58,14 +59,14 @@ impl<B: Copy + Default> Port<B> {
             pool.headroom -= i64::from(bytes);
             self.meter.on_wait(bytes, start - now);
         }
-        self.set_peak(self.peak.max(self.depth()));
-        self.transmit(start, &packet, out);
+        if self.depth().exceeds(self.peak) {
+            self.set_peak(self.peak.max(self.depth()));
+        }
         Admission::Leaves(start)
     }
 
-    #[inline]
     pub(super) fn set_peak(&mut self, peak: Depth) {
-        (self.peak, self.calm) = (peak, self.left + peak.min(self.quiet));
+        (self.peak, self.calm) = (peak, self.left + peak.min(self.limit).min(self.marker.quiet()));
     }
 
     /// The notes that have not been forgotten, oldest first. A held port has none.
@@ -75,7 +76,7 @@ impl<B: Copy + Default> Port<B> {
     }
 
     /// Forgets the packets that have started onto the link by `now`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn retire(&mut self, now: Time, pool: &mut Pool) {
         const GLANCE: usize = 4;
         let (waiting, has_started) = (self.waiting(), |note: &Note| note.start <= now);
@@ -86,7 +87,7 @@ impl<B: Copy + Default> Port<B> {
         };
         if let Some(last) = self.notes.get(self.left.packets() as usize + started) {
             pool.headroom += i64::from((last.joined - self.left).bytes());
-            self.left = last.joined;
+            (self.calm, self.left) = (self.calm - self.left + last.joined, last.joined);
         }
     }
 

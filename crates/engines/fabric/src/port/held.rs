@@ -31,33 +31,33 @@ impl<B> Held<B> {
 }
 
 impl<B: Copy + Default> Port<B> {
-    #[inline]
-    pub(super) fn offer_held(
+    #[cold]
+#[inline(never)]
+    pub(super) fn admit_held(
         &mut self,
         now: Time,
-        mut packet: Packet<B>,
+        packet: &mut Packet<B>,
         pool: &mut Pool,
         out: &mut Outbox<B>,
     ) -> Admission {
         let held = self.held.as_mut().expect("only a held port gets here");
         if held.is_down {
-            return out.lose(&packet, Loss::Unreachable);
+            return out.lose(packet, Loss::Unreachable);
         }
         if self.joined.packets() == 0 && self.busy_until.max(held.paused_until) <= now {
-            self.transmit(now, &packet, out);
             return Admission::Leaves(now);
         }
-        let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(&packet));
+        let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(packet));
         let port_has_room = self.joined.has_room(bytes, Depth::FULLEST);
         let pool_has_room = pool.shared.is_none_or(|shared| shared.admits(bytes, ahead.bytes(), pool.bytes()));
         if !(ahead.has_room(bytes, self.limit) && port_has_room && pool_has_room) {
             self.drops += 1;
-            return out.lose(&packet, Loss::Overflow);
+            return out.lose(packet, Loss::Overflow);
         }
         if held.mark_at == MarkAt::Enqueue {
             self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
         }
-        held.queue.push(packet);
+        held.queue.push(*packet);
         self.joined = self.joined.with(bytes);
         pool.headroom -= i64::from(bytes);
         self.peak = self.peak.max(self.joined);
@@ -91,7 +91,7 @@ impl<B: Copy + Default> Port<B> {
                 let behind = held.queue.depth_for(&packet);
                 self.marks += u64::from(packet.mark_if(self.marker.is_congested(behind, now)));
             }
-            self.transmit(now, &packet, out);
+            self.transmit(now, packet, out);
         }
         self.set_timer(out);
     }

@@ -73,8 +73,6 @@ pub struct Port<B> {
 
     held: Option<Box<Held<B>>>,
     limit: Depth,
-    /// The most that can wait without a drop or a mark.
-    quiet: Depth,
     peak: Depth,
     marks: u64,
     drops: u64,
@@ -105,7 +103,6 @@ impl<B: Copy + Default> Port<B> {
             meter: Meter::default(),
             held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
             limit,
-            quiet: limit.min(marker.quiet()),
             peak: Depth::default(),
             marks: 0,
             drops: 0,
@@ -120,18 +117,28 @@ impl<B: Copy + Default> Port<B> {
 
     /// Hands the port a packet.
     #[inline(always)]
-    pub fn offer(&mut self, now: Time, packet: &Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
-        let Some(start) = self.accept_quickly(now, packet.bytes(), pool) else {
-            return self.offer_carefully(now, packet, pool, out);
-        };
-        self.transmit(start, packet, out);
-        Admission::Leaves(start)
+    pub fn offer(&mut self, now: Time, packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+        // Kept apart from the general way, the packet never has to leave its registers.
+        if let Some(start) = self.admit_quickly(now, packet.bytes(), pool) {
+            self.transmit(start, packet, out);
+            return Admission::Leaves(start);
+        }
+        let mut packet = std::hint::black_box(packet);
+        let admission = self.admit(now, &mut packet, pool, out);
+        if let Admission::Leaves(start) = admission {
+            self.transmit(start, packet, out);
+        }
+        admission
     }
 
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn offer_carefully(&mut self, now: Time, packet: &Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
-        if self.held.is_some() { self.offer_held(now, *packet, pool, out) } else { self.offer_eager(now, *packet, pool, out) }
+    /// Queues, marks or drops a packet. If it is known to leave, the caller must [`Port::occupy`] the link.
+    #[inline(always)]
+    pub(crate) fn admit(&mut self, now: Time, packet: &mut Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+        match self.admit_quickly(now, packet.bytes(), pool) {
+            Some(start) => Admission::Leaves(start),
+            None if self.held.is_some() => self.admit_held(now, packet, pool, out),
+            None => self.admit_eager(now, packet, pool, out),
+        }
     }
 
     /// Takes the link from `start`, and says when and where the packet arrives.
@@ -144,9 +151,9 @@ impl<B: Copy + Default> Port<B> {
     }
 
     #[inline(always)]
-    fn transmit(&mut self, start: Time, packet: &Packet<B>, out: &mut Outbox<B>) {
+    fn transmit(&mut self, start: Time, packet: Packet<B>, out: &mut Outbox<B>) {
         let (at, to) = self.occupy(start, packet.bytes());
-        out.calendar.push(at, to, packet);
+        out.sent.push((at, to, packet));
     }
 
     /// What the port did from the start of the run, or the last call, until just before `now`.

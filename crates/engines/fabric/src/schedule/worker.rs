@@ -28,6 +28,10 @@ pub struct Outbox<B> {
     pub losses: Vec<(Packet<B>, Loss)>,
     /// The current step runs events before this time: the window's end, unless it is cut short.
     pub end: Time,
+    /// Packets that ports have sent one by one. They are filed together once the shard has run, which is faster.
+    pub(crate) sent: Vec<(Time, Address, Packet<B>)>,
+    /// Room for switches to note a block of events' ports and arrivals.
+    pub(crate) scratch: (Vec<u32>, Vec<(Time, Address)>),
     /// For each node, the keys of the timers that were set during this step for this step.
     timers: [BinaryHeap<Reverse<u64>>; MAX_NODES],
     first_timer: [u64; MAX_NODES],
@@ -92,7 +96,7 @@ impl<B: Copy + Default> Worker<B> {
         let sorter = Sorter::new();
         let out = Outbox {
             calendar,
-            losses: Vec::new(),
+            losses: Vec::new(), sent: Vec::new(), scratch: Default::default(),
             end: Time::ZERO,
             timers: std::array::from_fn(|_| BinaryHeap::new()),
             first_timer: [u64::MAX; MAX_NODES],
@@ -122,6 +126,8 @@ impl<B: Copy + Default> Worker<B> {
         while let Some(node) = out.timed_nodes.pop() {
             out.fire_timers(node, u64::MAX, nodes);
         }
+        out.calendar.push_all(out.sent.iter().map(|(at, to, packet)| (*at, *to, packet)));
+        out.sent.clear();
     }
 }
 

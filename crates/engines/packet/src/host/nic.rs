@@ -18,7 +18,7 @@ impl Nic {
     #[inline(always)]
     pub fn send(&mut self, now: Time, packet: Packet, out: &mut Outbox) -> Admission {
         self.sent.count(packet.bytes());
-        self.port.offer(now, &packet, &mut self.pool, out)
+        self.port.offer(now, packet, &mut self.pool, out)
     }
 }
 

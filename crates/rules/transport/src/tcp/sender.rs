@@ -30,6 +30,9 @@ pub(crate) struct Sender {
     board: Scoreboard,
     controller: AnyController,
     control: Control,
+    /// The window in whole segments, and the lower of the pacing rate and the cap.
+    window: u64,
+    pace: Option<Rate>,
     /// The congestion event being answered, until all below `recover` is acknowledged.
     episode: Option<Cause>,
     recover: u64,
@@ -51,13 +54,15 @@ pub(crate) struct Sender {
 impl Sender {
     pub fn new(config: &Arc<Tcp>, extent: Extent, rate: Option<Rate>, path: &Path, seed: Seed) -> Self {
         let mut control = Control::new(config.initial_window.into());
-        Self {
+        let mut sender = Self {
             config: Arc::clone(config),
             extent,
             stage: if config.handshake { Stage::SynDue } else { Stage::Established },
             board: Scoreboard::default(),
             controller: config.congestion.controller(path, &mut control),
             control,
+window: 1,
+pace: None,
             episode: None,
             recover: 0,
             prr: Prr::default(),
@@ -71,7 +76,9 @@ impl Sender {
             pacer: Pacer::default(),
             seed,
             progress: Progress::default(),
-        }
+        };
+        sender.obey();
+        sender
     }
 
     #[inline]
@@ -98,6 +105,7 @@ impl Sender {
         } else {
             // RFC 5681 section 3.1: a lost SYN leaves a window of one segment.
             self.control.window = self.control.window.min(1.0);
+self.obey();
         }
         (self.stage, self.rto_at, self.retries) = (Stage::ConfirmDue, Time::NEVER, 0);
     }
@@ -155,12 +163,13 @@ impl Sender {
             may_grow: cause.is_none() && !self.is_reducing() && first < self.window_used_until,
         };
         self.controller.on_ack(&ack, &mut self.control);
+self.obey();
         if let Some(cause) = cause {
             self.begin_episode(now, cause, self.episode.is_some());
         }
         if self.is_reducing() {
             let repairs_arrive = self.board.first() > first && !found_loss;
-            self.prr.on_ack(delivery.segments.into(), self.board.pipe(), self.window(), repairs_arrive);
+            self.prr.on_ack(delivery.segments.into(), self.board.pipe(), self.window, repairs_arrive);
             // RFC 6675 section 5, step 4.3: the first retransmission does not wait.
             self.prr.quota = self.prr.quota.max((cause == Some(Cause::Loss)).into());
         }
@@ -193,6 +202,7 @@ impl Sender {
     fn begin_episode(&mut self, now: Time, cause: Cause, repeat: bool) {
         let event = Congestion { now, cause, flight: self.board.flight(), repeat };
         self.controller.on_congestion(&event, &mut self.control);
+self.obey();
         (self.episode, self.recover) = (Some(cause), self.board.next());
         self.prr = Prr::start(self.board.flight());
     }
@@ -203,15 +213,21 @@ impl Sender {
         matches!(self.episode, Some(Cause::Mark | Cause::Loss))
     }
 
-    /// In whole segments. The cap keeps an outstanding range within half the wire's sequence space.
-    #[inline]
-    fn window(&self) -> u64 {
-        (self.control.window as i32).clamp(1, 1 << 24) as u64
+    /// Takes up what the controller has decided.
+    #[inline(always)]
+    fn obey(&mut self) {
+        // The cap keeps what is outstanding well within half the wire's sequence space.
+        self.window = (self.control.window as i32).clamp(1, 1 << 24) as u64;
+        self.pace = match (self.rate, self.control.pacing) {
+            (Some(cap), Some(pacing)) => Some(cap.min(pacing)),
+            (cap, pacing) => cap.or(pacing),
+        };
     }
 
     pub fn on_timeout(&mut self, now: Time, held_since: Option<Time>) {
         if self.control.timer.take_if(|at| *at <= now).is_some() {
             self.controller.on_timer(now, &mut self.control);
+self.obey();
             // Time must move, whatever the controller asks for.
             self.control.timer = self.control.timer.map(|at| at.max(now + Time::nanos(1)));
         }
@@ -253,15 +269,11 @@ impl Sender {
         }
         let pipe = self.board.pipe();
         let has_room =
-            if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window() };
+            if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window };
         if !has_room || !(self.board.has_lost() || self.board.next() < self.extent.segments) {
             return Time::NEVER;
         }
-        match (self.rate, self.control.pacing) {
-            (None, None) => Time::ZERO,
-            (Some(cap), Some(pacing)) => self.pacer.ready_at(cap.min(pacing)),
-            (Some(rate), None) | (None, Some(rate)) => self.pacer.ready_at(rate),
-        }
+        self.pace.map_or(Time::ZERO, |rate| self.pacer.ready_at(rate))
     }
 
     #[inline(always)]
@@ -281,7 +293,7 @@ impl Sender {
         self.pacer.on_sent(now, segment.bytes);
         // RFC 7661: a window held back by the NIC or by pacing must not grow without end. As in Linux's
         // slow start, half of it in flight counts as use.
-        if 2 * self.board.pipe() >= self.window() {
+        if 2 * self.board.pipe() >= self.window {
             self.window_used_until = self.board.next();
         }
         self.start_timer(now);
