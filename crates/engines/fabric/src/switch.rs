@@ -52,6 +52,10 @@ pub struct Switches<B> {
     /// With room for any node that an event can name, which spares a bounds check.
     switches: Box<[Switch; MAX_NODES]>,
     ports: Vec<Port<B>>,
+    /// For each port, a time before which it has nothing to retire.
+    next_starts: Vec<Time>,
+    /// Whether any port holds its packets.
+    has_timers: bool,
     routes: Arc<Routes>,
 }
 
@@ -67,11 +71,14 @@ impl<B: Copy + Default> Switches<B> {
             pool: Pool { shared: network.config(node).shared_buffer, ..Pool::default() },
         };
         let mut switches = nodes.clone().map(switch);
+        let own: Vec<_> = ports.clone().map(|port| Port::new(network, layout, port, port - ports.start)).collect();
         Self {
             nodes,
             first_port: ports.start,
             switches: Box::new(std::array::from_fn(|_| switches.next().unwrap_or_default())),
-            ports: ports.clone().map(|port| Port::new(network, layout, port, port - ports.start)).collect(),
+            next_starts: vec![Time::ZERO; own.len()],
+has_timers: own.iter().any(Port::is_held),
+ports: own,
             routes: Arc::clone(network.routes()),
         }
     }
@@ -121,10 +128,12 @@ impl<B: Copy + Default> Switches<B> {
 
     /// Queues each event's packet, and notes when and where it arrives if that is still to be filed.
     #[inline(never)]
-    fn enqueue(&mut self, events: &mut [Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
+    fn enqueue<const TIMED: bool>(&mut self, events: &mut [Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
         let clock = out.calendar.clock();
         for ((event, &index), arrival) in events.iter_mut().zip(ports).zip(arrivals) {
-            out.catch_up(event, self);
+if TIMED {
+ out.catch_up(event, self);
+}
             let (now, bytes, switch) = (clock.time(event), event.packet.bytes(), &mut self.switches[event.node()]);
             let Some(port) = self.ports.get_mut(index as usize) else {
                 *arrival = FILED;
@@ -136,7 +145,7 @@ impl<B: Copy + Default> Switches<B> {
                 Admission::Held | Admission::Dropped => FILED,
             };
             if switch.pool.headroom < 0 {
-                switch.update_peak(now, &mut self.ports);
+                switch.update_peak(now, &mut self.ports, &mut self.next_starts);
             }
         }
     }
@@ -162,10 +171,14 @@ impl Switch {
     /// The pool's count is an upper bound. Only when it passes the peak is the exact figure needed.
     #[cold]
     #[inline(never)]
-    fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
-        if self.ports.len() <= Layout::MAX_EAGER_RADIX {
-            for port in &mut ports[self.ports.start as usize..self.ports.end as usize] {
-                port.retire(now, &mut self.pool);
+    fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>], next_starts: &mut [Time]) {
+        let own = self.ports.start as usize..self.ports.end as usize;
+        if own.len() <= Layout::MAX_EAGER_RADIX {
+            for (port, next_start) in ports[own.clone()].iter_mut().zip(&mut next_starts[own]) {
+                if *next_start <= now {
+                    port.retire(now, &mut self.pool);
+                    *next_start = port.next_start();
+                }
             }
         }
         if self.pool.headroom < 0 {
@@ -189,10 +202,14 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
                     switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
                 });
             }
-            self.enqueue(events, &ports, &mut arrivals, out);
+if self.has_timers { self.enqueue::<true>(events, &ports, &mut arrivals, out); } else { self.enqueue::<false>(events, &ports, &mut arrivals, out); }
             file(events, &arrivals, &mut out.calendar);
         }
         out.scratch = (ports, arrivals);
+    }
+
+    fn prefetch(&self, events: usize) -> u64 {
+        if events < self.ports.len() { 0 } else { self.ports.iter().fold(0, |sum, port| sum ^ port.prefetch()) }
     }
 
     #[inline(never)]

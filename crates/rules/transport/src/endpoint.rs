@@ -102,6 +102,15 @@ impl Sender {
         }
     }
 
+    /// Reads the memory that its next packets will need, and returns something that depends on all of it.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        match &self.0 {
+            AnySender::Tcp(tcp) => tcp.prefetch(),
+            AnySender::Udp(udp) => udp.ready_at().0,
+        }
+    }
+
     /// Its counters.
     pub fn progress(&self) -> Progress {
         match &self.0 {

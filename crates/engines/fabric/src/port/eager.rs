@@ -91,6 +91,19 @@ impl<B: Copy + Default> Port<B> {
         }
     }
 
+    /// Until this time [`Port::retire`] finds nothing, whatever arrives.
+    #[inline]
+    pub(crate) fn next_start(&self) -> Time {
+        self.waiting().first().map_or(self.busy_until, |note| note.start)
+    }
+
+    /// Reads the memory that the next packets will need, and returns something that depends on all of it.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        let note = |depth: Depth, ahead: usize| self.notes.get(depth.packets() as usize + ahead).map_or(0, |note| note.start.0);
+        note(self.left, 0) ^ note(self.joined, 0) ^ note(self.joined, 4) ^ self.marks
+    }
+
     /// Counts anew from the last packet forgotten, and grows the notes to several times what waits.
     #[cold]
     fn make_room(&mut self) {

@@ -110,6 +110,10 @@ impl<B: Copy + Default> Port<B> {
         }
     }
 
+    pub(crate) fn is_held(&self) -> bool {
+ self.held.is_some()
+ }
+
     #[inline]
     fn depth(&self) -> Depth {
         self.joined - self.left

@@ -86,6 +86,10 @@ store: Store { slots: std::iter::repeat_with(Slot::default).take(slots).collect(
         }
     }
 
+    pub(super) fn shards(&self) -> usize {
+ self.ring.shards
+ }
+
     /// How long a window is.
     pub fn width(&self) -> Time {
         self.ring.width

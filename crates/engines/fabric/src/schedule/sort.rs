@@ -26,7 +26,15 @@ pub(super) fn is_in_order<B>(chunks: &[Chunk<B>]) -> bool {
 /// The first event that belongs before the latest of its node.
 #[inline(always)]
 fn first_late<B>(events: &[Event<B>], latest: &mut [u64; MAX_NODES]) -> Option<usize> {
-    events.iter().position(|event| std::mem::replace(&mut latest[event.node()], event.key) > event.key)
+    let mut is_late = |event: &Event<B>| std::mem::replace(&mut latest[event.node()], event.key) > event.key;
+    // In groups, which the compiler unrolls.
+    let (groups, rest) = events.as_chunks::<4>();
+    for (index, group) in groups.iter().enumerate() {
+        if let Some(found) = group.iter().position(&mut is_late) {
+            return Some(4 * index + found);
+        }
+    }
+    rest.iter().position(is_late).map(|found| 4 * groups.len() + found)
 }
 
 impl<B: Copy + Default> Sorter<B> {

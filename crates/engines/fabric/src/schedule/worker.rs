@@ -11,10 +11,18 @@ use super::{Calendar, Chunk};
 use crate::port::Admission;
 use crate::{Loss, Packet};
 
+/// From about this many shards, the fabric no longer fits the cache of a core.
+const PREFETCH_SHARDS: usize = 4;
+
 /// The nodes of one shard. `node` counts from the shard's first.
 pub trait Nodes<B> {
     /// Runs some of a step's events, each after [`Outbox::catch_up`]. Each node's are in order.
     fn run(&mut self, events: &mut [Event<B>], out: &mut Outbox<B>);
+
+    /// Reads the memory that so many `events` are likely to need, and returns something that depends on all of
+    /// it. In a large fabric a shard has left the cache between two windows, and a tight loop fetches it several
+    /// times faster than the events would one by one.
+    fn prefetch(&self, events: usize) -> u64;
 
     /// A timer has fired. Timers cannot be cancelled, so it may be stale.
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox<B>);
@@ -88,12 +96,13 @@ pub struct Worker<B> {
     /// What its shards have caused.
     pub out: Outbox<B>,
     sorter: Sorter<B>,
+    prefetches: bool,
 }
 
 impl<B: Copy + Default> Worker<B> {
     /// A worker that files events in `calendar`.
     pub fn new(calendar: Calendar<B>) -> Self {
-        let sorter = Sorter::new();
+        let (sorter, prefetches) = (Sorter::new(), calendar.shards() >= PREFETCH_SHARDS);
         let out = Outbox {
             calendar,
             losses: Vec::new(), sent: Vec::new(), scratch: Default::default(),
@@ -102,7 +111,7 @@ impl<B: Copy + Default> Worker<B> {
             first_timer: [u64::MAX; MAX_NODES],
             timed_nodes: Vec::new(),
         };
-        Self { out, sorter }
+        Self { out, sorter, prefetches }
     }
 
     /// Runs the events in `inbox`, which belong to shard number `shard` and the current window.
@@ -112,6 +121,9 @@ impl<B: Copy + Default> Worker<B> {
         let base = out.calendar.base();
         if out.end < base + out.calendar.width() {
             put_back_late_events(shard, inbox, out);
+        }
+        if self.prefetches {
+            std::hint::black_box(nodes.prefetch(inbox.iter().map(Vec::len).sum()));
         }
         if sort::is_in_order(inbox) {
             for mut chunk in inbox.drain(..) {

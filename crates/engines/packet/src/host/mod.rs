@@ -182,6 +182,16 @@ impl Nodes<Body> for Hosts<'_> {
         }
     }
 
+    fn prefetch(&self, events: usize) -> u64 {
+        if events < self.senders.capacity() + self.receivers.capacity() {
+            return 0;
+        }
+        let nics = self.nics.iter().map(|nic| nic.port.prefetch() ^ nic.sent.packets);
+        let senders = self.senders.iter().map(|(_, sending)| sending.end.timer.fires_at.0 ^ sending.sender.prefetch());
+        let receivers = self.receivers.iter().map(|(_, receiving)| receiving.end.timer.fires_at.0 ^ receiving.receiver.delivered_bytes());
+        nics.chain(senders).chain(receivers).fold(0, |sum, word| sum ^ word)
+    }
+
     #[inline(never)]
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox) {
         let (nic, slot) = (&mut self.nics[node], (token % (1 << SLOT_BITS)) as usize);

@@ -98,6 +98,12 @@ impl Scoreboard {
         self.entries.front().map(|entry| entry.sent())
     }
 
+    /// Reads the entries at both ends.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        [self.entries.front(), self.entries.get(8), self.entries.back()].iter().flatten().fold(0, |sum, entry| sum ^ entry.0)
+    }
+
     /// Records a new segment and returns its number.
     #[inline]
     pub fn send_new(&mut self, now: Time) -> u64 {

@@ -257,6 +257,11 @@ self.obey();
     }
 
     #[inline]
+    pub fn prefetch(&self) -> u64 {
+        self.board.prefetch() ^ self.control.window.to_bits() ^ self.rto.current().0 ^ self.prr.quota
+    }
+
+    #[inline]
     pub fn poll_timeout(&self) -> Time {
         self.rto_at.min(self.control.timer.unwrap_or(Time::NEVER))
     }
