@@ -89,6 +89,17 @@ impl ByteTime {
         Self((Time::secs(8).0 << Self::FRACTION_BITS).div_ceil(rate.max(Rate::MIN).0))
     }
 
+    /// Whether a byte takes a whole number of picoseconds, so that packets' times add up without rounding.
+    pub fn is_whole(self) -> bool {
+        self.0.trailing_zeros() >= Self::FRACTION_BITS
+    }
+
+    /// The picoseconds that a byte takes, rounded down.
+    #[inline]
+    pub fn whole_picos(self) -> u64 {
+        self.0 >> Self::FRACTION_BITS
+    }
+
     /// The time to send one packet of `bytes`.
     #[inline]
     pub fn of(self, bytes: u16) -> Time {

@@ -43,7 +43,11 @@ impl<B> Packet<B> {
     #[inline]
     pub fn new(dst: u32, label: Label, bytes: u16, class: u8, ecn_capable: bool, body: B) -> Self {
         let class = u32::from(class % Self::CLASSES) << CLASS_SHIFT;
-        Self { address: label.to(dst), bits: u32::from(bytes) | class | (u32::from(ecn_capable) * ECN_CAPABLE), body }
+        Self {
+            address: label.to(dst),
+            bits: u32::from(bytes) | class | (u32::from(ecn_capable) * ECN_CAPABLE),
+            body,
+        }
     }
 
     /// The destination host.

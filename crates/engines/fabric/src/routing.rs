@@ -78,7 +78,7 @@ impl Routes {
                 per_downlink: (1 << 40) / (hosts.len() as u64 / u64::from(downlinks)) + 1,
                 downlinks,
                 uplinks: topology.uplinks(switch).len() as u32,
-salt: if routing(tier) == Routing::Ecmp { seed.numbered(switch.into()).0 | 1 } else { 0 },
+                salt: if routing(tier) == Routing::Ecmp { seed.numbered(switch.into()).0 | 1 } else { 0 },
             }
         };
         let words = topology.switches().scan(0, |words, switch| {

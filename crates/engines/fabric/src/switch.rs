@@ -52,8 +52,6 @@ pub struct Switches<B> {
     /// With room for any node that an event can name, which spares a bounds check.
     switches: Box<[Switch; MAX_NODES]>,
     ports: Vec<Port<B>>,
-    /// For each port, a time before which it has nothing to retire.
-    next_starts: Vec<Time>,
     /// Whether any port holds its packets.
     has_timers: bool,
     routes: Arc<Routes>,
@@ -71,14 +69,14 @@ impl<B: Copy + Default> Switches<B> {
             pool: Pool { shared: network.config(node).shared_buffer, ..Pool::default() },
         };
         let mut switches = nodes.clone().map(switch);
-        let own: Vec<_> = ports.clone().map(|port| Port::new(network, layout, port, port - ports.start)).collect();
+        let own: Vec<_> =
+            ports.clone().map(|port| Port::new(network, layout, port, port - ports.start)).collect();
         Self {
             nodes,
             first_port: ports.start,
             switches: Box::new(std::array::from_fn(|_| switches.next().unwrap_or_default())),
-            next_starts: vec![Time::ZERO; own.len()],
-has_timers: own.iter().any(Port::is_held),
-ports: own,
+            has_timers: own.iter().any(Port::is_held),
+            ports: own,
             routes: Arc::clone(network.routes()),
         }
     }
@@ -109,7 +107,12 @@ ports: own,
 
     /// Notes the port of each packet that may pass.
     #[inline(never)]
-    fn route(&self, events: &mut [Event<B>], ports: &mut [u32], choose: impl Fn(usize, &Switch, &Packet<B>) -> u32) {
+    fn route(
+        &self,
+        events: &mut [Event<B>],
+        ports: &mut [u32],
+        choose: impl Fn(usize, &Switch, &Packet<B>) -> u32,
+    ) {
         for (event, port) in events.iter_mut().zip(ports) {
             let switch = &self.switches[event.node()];
             *port = if event.packet.enter_switch(switch.crossed_limit) {
@@ -128,13 +131,20 @@ ports: own,
 
     /// Queues each event's packet, and notes when and where it arrives if that is still to be filed.
     #[inline(never)]
-    fn enqueue<const TIMED: bool>(&mut self, events: &mut [Event<B>], ports: &[u32], arrivals: &mut [(Time, Address)], out: &mut Outbox<B>) {
+    fn enqueue<const TIMED: bool>(
+        &mut self,
+        events: &mut [Event<B>],
+        ports: &[u32],
+        arrivals: &mut [(Time, Address)],
+        out: &mut Outbox<B>,
+    ) {
         let clock = out.calendar.clock();
         for ((event, &index), arrival) in events.iter_mut().zip(ports).zip(arrivals) {
-if TIMED {
- out.catch_up(event, self);
-}
-            let (now, bytes, switch) = (clock.time(event), event.packet.bytes(), &mut self.switches[event.node()]);
+            if TIMED {
+                out.catch_up(event, self);
+            }
+            let (now, bytes, switch) =
+                (clock.time(event), event.packet.bytes(), &mut self.switches[event.node()]);
             let Some(port) = self.ports.get_mut(index as usize) else {
                 *arrival = FILED;
                 self.stop(event, index, out);
@@ -145,7 +155,7 @@ if TIMED {
                 Admission::Held | Admission::Dropped => FILED,
             };
             if switch.pool.headroom < 0 {
-                switch.update_peak(now, &mut self.ports, &mut self.next_starts);
+                switch.update_peak(now, &mut self.ports);
             }
         }
     }
@@ -171,14 +181,10 @@ impl Switch {
     /// The pool's count is an upper bound. Only when it passes the peak is the exact figure needed.
     #[cold]
     #[inline(never)]
-    fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>], next_starts: &mut [Time]) {
-        let own = self.ports.start as usize..self.ports.end as usize;
-        if own.len() <= Layout::MAX_EAGER_RADIX {
-            for (port, next_start) in ports[own.clone()].iter_mut().zip(&mut next_starts[own]) {
-                if *next_start <= now {
-                    port.retire(now, &mut self.pool);
-                    *next_start = port.next_start();
-                }
+    fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
+        if self.ports.len() <= Layout::MAX_EAGER_RADIX {
+            for port in &mut ports[self.ports.start as usize..self.ports.end as usize] {
+                port.retire(now, &mut self.pool);
             }
         }
         if self.pool.headroom < 0 {
@@ -202,14 +208,22 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
                     switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
                 });
             }
-if self.has_timers { self.enqueue::<true>(events, &ports, &mut arrivals, out); } else { self.enqueue::<false>(events, &ports, &mut arrivals, out); }
+            if self.has_timers {
+                self.enqueue::<true>(events, &ports, &mut arrivals, out);
+            } else {
+                self.enqueue::<false>(events, &ports, &mut arrivals, out);
+            }
             file(events, &arrivals, &mut out.calendar);
         }
         out.scratch = (ports, arrivals);
     }
 
     fn prefetch(&self, events: usize) -> u64 {
-        if events < self.ports.len() { 0 } else { self.ports.iter().fold(0, |sum, port| sum ^ port.prefetch()) }
+        if events < self.ports.len() {
+            0
+        } else {
+            self.ports.iter().fold(0, |sum, port| sum ^ port.prefetch())
+        }
     }
 
     #[inline(never)]

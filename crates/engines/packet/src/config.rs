@@ -68,7 +68,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { threads: Threads::Auto, parallel_events: 1_500, shard_ports: 768, eager_ports: true }
+        Self { threads: Threads::Auto, parallel_events: 1_500, shard_ports: 1_024, eager_ports: true }
     }
 }
 

@@ -23,7 +23,6 @@ const PROGRESS_EVENTS: usize = 200_000;
 
 /// Runs a simulation to its end. It fails only if the observer does, or a flow list can no longer be read.
 pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer) -> io::Result<Outcome> {
-    let tuning = &Tuning { shard_ports: std::env::var("SP").map_or(tuning.shard_ports, |v| v.parse().unwrap()), parallel_events: std::env::var("PE").map_or(tuning.parallel_events, |v| v.parse().unwrap()), ..*tuning }; // TUNE
     let network = &simulation.network;
     let layout = Layout::new(network, tuning.shard_ports, tuning.eager_ports);
     let annexes = Annexes::new();

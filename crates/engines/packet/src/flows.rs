@@ -6,8 +6,8 @@ use std::io;
 
 use slab::Slab;
 use tidegate_congestion::Path;
-use tidegate_fabric::{Hop, Label};
 use tidegate_fabric::schedule::Layout;
+use tidegate_fabric::{Hop, Label};
 use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
 use tidegate_transport::{Receiver, Sender};
 use tidegate_units::Time;
@@ -87,7 +87,8 @@ impl<'a> Flows<'a> {
         let entry =
             self.open.insert(Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes: 0 }) as u32;
         let end = |peer, peer_slot, timer| End {
-            flow: flow.id, label: Label::of(flow.id),
+            flow: flow.id,
+            label: Label::of(flow.id),
             entry,
             peer,
             peer_slot,

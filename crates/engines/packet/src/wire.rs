@@ -78,6 +78,11 @@ mod tests {
     }
 
     #[test]
+    fn a_port_is_three_cache_lines() {
+        assert_eq!(size_of::<tidegate_fabric::port::Port<Body>>(), 192);
+    }
+
+    #[test]
     fn every_kind_survives_packing() {
         for kind in Kind::ALL {
             let body = Body::forward(1, kind, 2, 3);

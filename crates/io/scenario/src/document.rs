@@ -94,6 +94,8 @@ impl Document {
                         None => break,
                     }
                 }
+                // A word can stand for a table, as in transport = "udp".
+                Some(DeValue::String(_)) => return (self.place(span.unwrap_or_default()), true),
                 _ => break,
             };
             (value, span, depth) =

@@ -54,7 +54,7 @@ pub struct Ack {
     pub smoothed_rtt: Time,
     /// Whether it completes a round: all that was in flight when the round began is acknowledged.
     pub ends_round: bool,
-    /// Whether the window has been in full use and no reduction is under way.
+    /// Whether it is no duplicate, the window has been in use, and no reduction is under way.
     pub may_grow: bool,
 }
 

@@ -56,11 +56,11 @@ impl Sender {
         }
     }
 
-    /// Runs the timers that are due. `held_since` is when the host queued the oldest of this flow's
-    /// packets that it may still hold: they cannot be lost yet.
-    pub fn on_timeout(&mut self, now: Time, held_since: Option<Time>) {
+    /// Runs the timers that are due. `left_host` tells when a packet that was sent at a given time left the
+    /// host's own queue, or will; [`Time::ZERO`] if that is unknown.
+    pub fn on_timeout(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) {
         if let AnySender::Tcp(tcp) = &mut self.0 {
-            tcp.on_timeout(now, held_since);
+            tcp.on_timeout(now, left_host);
         }
     }
 

@@ -38,8 +38,8 @@ impl<B> Classes<B> {
     }
 
     pub fn pop(&mut self) -> Option<Packet<B>> {
-        self.0
-            .iter_mut()
-            .find_map(|class| class.packets.pop_front().inspect(|packet| class.depth = class.depth.without(packet.bytes())))
+        self.0.iter_mut().find_map(|class| {
+            class.packets.pop_front().inspect(|packet| class.depth = class.depth.without(packet.bytes()))
+        })
     }
 }

@@ -62,7 +62,8 @@ impl Depth {
     const UNREACHABLE: Self = Self::new(Self::MOST, Self::MOST);
     pub const FULLEST: Self = Self::new(Self::MOST, MAX_BUFFER_BYTES as u32);
 
-    const fn new(packets: u32, bytes: u32) -> Self {
+    #[inline]
+    pub const fn new(packets: u32, bytes: u32) -> Self {
         Self((packets as u64) << 32 | bytes as u64)
     }
 

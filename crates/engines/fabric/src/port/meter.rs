@@ -40,6 +40,10 @@ pub(super) struct Meter {
 }
 
 impl Meter {
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     #[inline]
     pub fn on_transmit(&mut self, bytes: u16, duration: Time) {
         self.packets += 1;
@@ -76,7 +80,7 @@ impl Meter {
             busy: all.busy - ahead.busy,
             packet_seconds: seconds(all.packet_wait, ahead.packet_wait),
             byte_seconds: seconds(all.byte_wait, ahead.byte_wait),
-..PortUse::default()
+            ..PortUse::default()
         }
     }
 }

@@ -16,7 +16,6 @@ pub use meter::PortUse;
 use tidegate_units::{ByteTime, Time};
 
 use self::config::Marker;
-use self::eager::Note;
 use self::held::Held;
 use self::meter::Meter;
 use crate::schedule::{Address, Layout, Outbox};
@@ -67,8 +66,9 @@ pub struct Port<B> {
     left: Depth,
     /// How far `joined` can go without a new peak, a drop or a mark.
     calm: Depth,
-    /// Empty for a held port, which thus never takes the quick way.
-    notes: Box<[Note]>,
+    /// The bytes of `joined` at each of its counts of packets. Empty for a held port, which thus never takes
+    /// the quick way.
+    notes: Box<[u32]>,
     meter: Meter,
 
     held: Option<Box<Held<B>>>,
@@ -77,6 +77,9 @@ pub struct Port<B> {
     marks: u64,
     drops: u64,
     marker: Marker,
+    /// At a rate that needs it: a figure that changes when the queue empties, and when the first packet not
+    /// forgotten starts if it has not.
+    known_start: Option<Box<(u64, Time)>>,
 }
 
 impl<B: Copy + Default> Port<B> {
@@ -107,12 +110,13 @@ impl<B: Copy + Default> Port<B> {
             marks: 0,
             drops: 0,
             marker,
+            known_start: None,
         }
     }
 
     pub(crate) fn is_held(&self) -> bool {
- self.held.is_some()
- }
+        self.held.is_some()
+    }
 
     #[inline]
     fn depth(&self) -> Depth {
@@ -137,7 +141,13 @@ impl<B: Copy + Default> Port<B> {
 
     /// Queues, marks or drops a packet. If it is known to leave, the caller must [`Port::occupy`] the link.
     #[inline(always)]
-    pub(crate) fn admit(&mut self, now: Time, packet: &mut Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
+    pub(crate) fn admit(
+        &mut self,
+        now: Time,
+        packet: &mut Packet<B>,
+        pool: &mut Pool,
+        out: &mut Outbox<B>,
+    ) -> Admission {
         match self.admit_quickly(now, packet.bytes(), pool) {
             Some(start) => Admission::Leaves(start),
             None if self.held.is_some() => self.admit_held(now, packet, pool, out),
@@ -165,9 +175,7 @@ impl<B: Copy + Default> Port<B> {
         self.retire(now.since(Time(1)), pool);
         // An eager port has already counted the future of its queue; a held one not even its past.
         let mut ahead = Meter::default();
-        let mut before = self.left;
-        for &Note { start, joined } in self.waiting() {
-            let bytes = (joined - std::mem::replace(&mut before, joined)).bytes() as u16;
+        for (start, bytes) in self.waiting() {
             ahead.on_transmit(bytes, Time::ZERO);
             ahead.on_wait(bytes, start - now);
         }
@@ -175,9 +183,16 @@ impl<B: Copy + Default> Port<B> {
             ahead.on_join(self.depth(), now);
         }
         ahead.on_busy(self.busy_until.since(now));
+        self.known_start = None;
         let peak = self.peak;
-self.set_peak(self.depth());
+        self.set_peak(self.depth());
         let (marks, drops) = (std::mem::take(&mut self.marks), std::mem::take(&mut self.drops));
-        PortUse { peak_packets: peak.packets(), peak_bytes: peak.bytes(), marks, drops, ..self.meter.take(ahead) }
+        PortUse {
+            peak_packets: peak.packets(),
+            peak_bytes: peak.bytes(),
+            marks,
+            drops,
+            ..self.meter.take(ahead)
+        }
     }
 }

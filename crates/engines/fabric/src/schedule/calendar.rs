@@ -79,16 +79,18 @@ impl<B: Copy + Default> Calendar<B> {
                 shards,
             },
             lanes: std::iter::repeat_with(Vec::new).take(slots * shards).collect(),
-store: Store { slots: std::iter::repeat_with(Slot::default).take(slots).collect(),
-            occupied: vec![0; slots / 64],
-            spare: Vec::new() },
+            store: Store {
+                slots: std::iter::repeat_with(Slot::default).take(slots).collect(),
+                occupied: vec![0; slots / 64],
+                spare: Vec::new(),
+            },
             far: BinaryHeap::new(),
         }
     }
 
     pub(super) fn shards(&self) -> usize {
- self.ring.shards
- }
+        self.ring.shards
+    }
 
     /// How long a window is.
     pub fn width(&self) -> Time {
@@ -146,9 +148,11 @@ store: Store { slots: std::iter::repeat_with(Slot::default).take(slots).collect(
         // The first word is visited twice: its high bits at the start, its low bits a whole turn later.
         for step in 0..=words {
             let index = (slot / 64 + step) & (words - 1);
-            let word = self.store.occupied[index] & if step == 0 { u64::MAX << (slot % 64) } else { u64::MAX };
+            let word =
+                self.store.occupied[index] & if step == 0 { u64::MAX << (slot % 64) } else { u64::MAX };
             if word != 0 {
-                let ahead = (index * 64 + word.trailing_zeros() as usize).wrapping_sub(slot) & self.ring.slot_mask;
+                let ahead =
+                    (index * 64 + word.trailing_zeros() as usize).wrapping_sub(slot) & self.ring.slot_mask;
                 return far.min(self.ring.clock.base + Time(ahead as u64 * self.ring.width.0));
             }
         }
@@ -176,7 +180,10 @@ store: Store { slots: std::iter::repeat_with(Slot::default).take(slots).collect(
             deliver(shard as usize, chunk);
         }
         for shard in slot.open_lanes.drain(..) {
-            deliver(shard as usize, std::mem::take(&mut self.lanes[index * self.ring.shards + shard as usize]));
+            deliver(
+                shard as usize,
+                std::mem::take(&mut self.lanes[index * self.ring.shards + shard as usize]),
+            );
         }
     }
 
@@ -192,7 +199,8 @@ store: Store { slots: std::iter::repeat_with(Slot::default).take(slots).collect(
     /// Every packet on its way to a node.
     pub fn packets(&self) -> impl Iterator<Item = &Packet<B>> {
         let full = self.store.slots.iter().flat_map(|slot| &slot.full).map(|(_, chunk)| chunk);
-        let near = full.chain(&self.lanes).flatten().filter(|event| event.is_arrival()).map(|event| &event.packet);
+        let near =
+            full.chain(&self.lanes).flatten().filter(|event| event.is_arrival()).map(|event| &event.packet);
         near.chain(self.far.iter().filter(|far| far.to.is_arrival()).map(|far| &far.packet))
     }
 }
@@ -202,7 +210,8 @@ impl<B: Copy> Store<B> {
     #[cold]
     #[inline(never)]
     fn renew(&mut self, lane: &mut Chunk<B>, slot: usize, shard: usize, key: u64, packet: &Packet<B>) {
-        let old = std::mem::replace(lane, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS)));
+        let old =
+            std::mem::replace(lane, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS)));
         lane.push(Event { key, packet: *packet });
         if old.is_empty() {
             self.slots[slot].open_lanes.push(shard as u32);

@@ -12,7 +12,7 @@ mod sort;
 mod worker;
 
 pub use calendar::{Calendar, Chunk};
-pub use event::{Address, Clock, Event};
 pub(crate) use event::MAX_NODES;
+pub use event::{Address, Clock, Event};
 pub use layout::Layout;
 pub use worker::{Nodes, Outbox, Worker};

@@ -105,7 +105,9 @@ impl<B: Copy + Default> Worker<B> {
         let (sorter, prefetches) = (Sorter::new(), calendar.shards() >= PREFETCH_SHARDS);
         let out = Outbox {
             calendar,
-            losses: Vec::new(), sent: Vec::new(), scratch: Default::default(),
+            losses: Vec::new(),
+            sent: Vec::new(),
+            scratch: Default::default(),
             end: Time::ZERO,
             timers: std::array::from_fn(|_| BinaryHeap::new()),
             first_timer: [u64::MAX; MAX_NODES],

@@ -7,9 +7,9 @@ mod sending;
 use std::ops::Range;
 
 use slab::Slab;
-use tidegate_fabric::{Label, Network};
 use tidegate_fabric::port::{Pool, Port, PortUse};
 use tidegate_fabric::schedule::{Address, Event, Layout, Nodes};
+use tidegate_fabric::{Label, Network};
 use tidegate_transport::Segment;
 use tidegate_units::Time;
 
@@ -165,7 +165,6 @@ impl<'a> Hosts<'a> {
             }
         }
     }
-
 }
 
 impl Nodes<Body> for Hosts<'_> {
@@ -187,8 +186,12 @@ impl Nodes<Body> for Hosts<'_> {
             return 0;
         }
         let nics = self.nics.iter().map(|nic| nic.port.prefetch() ^ nic.sent.packets);
-        let senders = self.senders.iter().map(|(_, sending)| sending.end.timer.fires_at.0 ^ sending.sender.prefetch());
-        let receivers = self.receivers.iter().map(|(_, receiving)| receiving.end.timer.fires_at.0 ^ receiving.receiver.delivered_bytes());
+        let senders =
+            self.senders.iter().map(|(_, sending)| sending.end.timer.fires_at.0 ^ sending.sender.prefetch());
+        let receivers = self
+            .receivers
+            .iter()
+            .map(|(_, receiving)| receiving.end.timer.fires_at.0 ^ receiving.receiver.delivered_bytes());
         nics.chain(senders).chain(receivers).fold(0, |sum, word| sum ^ word)
     }
 

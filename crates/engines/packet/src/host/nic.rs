@@ -32,11 +32,20 @@ pub(super) struct Batch {
     /// When its last packet begins to leave, as far as is known.
     leaves_at: Time,
     began_at: Time,
+    /// When the last batch began, and when it had all left.
+    previous: (Time, Time),
 }
 
 impl Batch {
     pub fn new(limit: u32) -> Self {
-        Self { limit, bytes: 0, held: 0, leaves_at: Time::ZERO, began_at: Time::ZERO }
+        Self {
+            limit,
+            bytes: 0,
+            held: 0,
+            leaves_at: Time::ZERO,
+            began_at: Time::ZERO,
+            previous: (Time::ZERO, Time::ZERO),
+        }
     }
 
     /// When the flow may next send. `NEVER` means that the port will say.
@@ -50,14 +59,19 @@ impl Batch {
         if self.held > 0 { Time::NEVER } else { self.leaves_at }
     }
 
-    /// When the batch began, if some of it is still waiting.
-    pub fn waiting_since(&self, now: Time) -> Option<Time> {
-        (self.empties_at() > now).then_some(self.began_at)
+    /// When a packet that the flow sent at `sent` has left at the latest, if it was in this batch or the last.
+    pub fn left_by(&self, sent: Time) -> Time {
+        match self.previous {
+            _ if sent >= self.began_at => self.empties_at(),
+            (began_at, left_at) if sent >= began_at => left_at,
+            _ => Time::ZERO,
+        }
     }
 
     #[inline]
     pub fn on_sent(&mut self, now: Time, bytes: u16, admission: Admission) {
         if self.empties_at() <= now {
+            self.previous = (self.began_at, self.leaves_at);
             (self.bytes, self.began_at) = (0, now);
         }
         self.bytes += u32::from(bytes);
@@ -69,7 +83,7 @@ impl Batch {
     }
 
     /// A held packet has stopped waiting.
-    pub fn on_left(&mut self) {
-        self.held -= 1;
+    pub fn on_left(&mut self, now: Time) {
+        (self.held, self.leaves_at) = (self.held - 1, now);
     }
 }

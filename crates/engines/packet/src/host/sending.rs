@@ -61,7 +61,8 @@ impl Sending {
     #[inline(never)]
     pub fn on_wake(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
         if self.sender.poll_timeout() <= now {
-            self.sender.on_timeout(now, self.batch.as_ref().and_then(|batch| batch.waiting_since(now)));
+            self.sender
+                .on_timeout(now, |sent| self.batch.as_ref().map_or(Time::ZERO, |batch| batch.left_by(sent)));
         }
         self.drive(now, nic, out, ended);
     }
@@ -69,7 +70,7 @@ impl Sending {
     /// A general port has stopped holding one of the flow's packets.
     pub fn on_left_nic(&mut self, now: Time, out: &mut Outbox) {
         if let Some(batch) = &mut self.batch {
-            batch.on_left();
+            batch.on_left(now);
             self.ready.fire_by(self.sender.ready_at().max(batch.opens_at()), now, out);
         }
     }

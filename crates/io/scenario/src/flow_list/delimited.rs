@@ -1,7 +1,7 @@
 //! CSV, with whichever separator its header uses.
 
-use std::io::Read;
-use std::path::Path;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
@@ -15,7 +15,7 @@ const SEPARATORS: [u8; 5] = *b",;\t| ";
 const HEAD_BYTES: u64 = 64 << 10;
 
 pub(super) struct Delimited {
-    origin: String,
+    path: PathBuf,
     separator: u8,
     reader: Reader<Box<dyn Read + Send>>,
     record: ByteRecord,
@@ -47,18 +47,32 @@ impl Delimited {
     }
 
     fn with_separator(path: &Path, separator: u8, bytes: u64) -> Result<Self, Error> {
-        let origin = path.display().to_string();
-        let file = open_text(path).map_err(|cause| unreadable(&origin, &cause))?;
+        let file = open_text(path).map_err(|cause| unreadable(path, &cause))?;
         let source: Box<dyn Read + Send> = Box::new(file.take(bytes));
         let reader =
             ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(source);
-        Ok(Self { origin, separator, reader, record: ByteRecord::new() })
+        Ok(Self { path: path.into(), separator, reader, record: ByteRecord::new() })
+    }
+
+    /// The current row's line. The parser's own count stops before the line ends that it skips to reach a row.
+    fn line(&self) -> usize {
+        let offset = self.record.position().map_or(0, |position| position.byte());
+        let bytes = open_text(&self.path)
+            .into_iter()
+            .flat_map(|file| BufReader::new(file).bytes().map_while(Result::ok));
+        let before = (0..).zip(bytes).take_while(|&(at, byte)| at < offset || matches!(byte, b'\r' | b'\n'));
+        let (mut line, mut previous) = (1, 0);
+        for (_, byte) in before {
+            line += usize::from(byte == b'\r' || (byte == b'\n' && previous != b'\r'));
+            previous = byte;
+        }
+        line
     }
 }
 
-fn unreadable(origin: &str, cause: &dyn std::fmt::Display) -> Error {
+fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> Error {
     Error::new(
-        Place::Named(origin.into()),
+        Place::Named(path.display().to_string()),
         format!("cannot read the flow list: {cause}"),
         "check the file and its permissions",
     )
@@ -69,7 +83,7 @@ impl Rows for Delimited {
         while self
             .reader
             .read_byte_record(&mut self.record)
-            .map_err(|cause| unreadable(&self.origin, &cause))?
+            .map_err(|cause| unreadable(&self.path, &cause))?
         {
             if (0..self.width()).any(|column| !self.cell(column).is_empty()) && !self.cell(0).starts_with('#')
             {
@@ -98,8 +112,7 @@ impl Rows for Delimited {
             span = if column == Some(index) { Some(start..text.len()) } else { span };
         }
         let span = span.unwrap_or(if column.is_some() { text.len() } else { 0 }..text.len());
-        let line = self.record.position().map_or(1, |position| position.line() as usize);
-        Place::Text { origin: self.origin.clone(), line, text, span }
+        Place::Text { origin: self.path.display().to_string(), line: self.line(), text, span }
     }
 
     fn may_use_decimal_commas(&self) -> bool {

@@ -23,7 +23,8 @@ impl Prr {
         self.quota = if pipe > target {
             (self.delivered * target).div_ceil(self.recover_fs).saturating_sub(self.out)
         } else {
-            (target - pipe).min(self.delivered.saturating_sub(self.out).max(delivered) + u64::from(repairs_arrive))
+            (target - pipe)
+                .min(self.delivered.saturating_sub(self.out).max(delivered) + u64::from(repairs_arrive))
         };
     }
 

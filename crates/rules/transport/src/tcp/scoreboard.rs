@@ -101,7 +101,10 @@ impl Scoreboard {
     /// Reads the entries at both ends.
     #[inline]
     pub fn prefetch(&self) -> u64 {
-        [self.entries.front(), self.entries.get(8), self.entries.back()].iter().flatten().fold(0, |sum, entry| sum ^ entry.0)
+        [self.entries.front(), self.entries.get(8), self.entries.back()]
+            .iter()
+            .flatten()
+            .fold(0, |sum, entry| sum ^ entry.0)
     }
 
     /// Records a new segment and returns its number.

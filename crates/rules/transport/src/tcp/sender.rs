@@ -61,8 +61,8 @@ impl Sender {
             board: Scoreboard::default(),
             controller: config.congestion.controller(path, &mut control),
             control,
-window: 1,
-pace: None,
+            window: 1,
+            pace: None,
             episode: None,
             recover: 0,
             prr: Prr::default(),
@@ -105,7 +105,7 @@ pace: None,
         } else {
             // RFC 5681 section 3.1: a lost SYN leaves a window of one segment.
             self.control.window = self.control.window.min(1.0);
-self.obey();
+            self.obey();
         }
         (self.stage, self.rto_at, self.retries) = (Stage::ConfirmDue, Time::NEVER, 0);
     }
@@ -138,7 +138,8 @@ self.obey();
         if let Some(rtt) = rtt {
             self.rto.on_sample(rtt);
         }
-        if self.board.first() > first {
+        let has_advanced = self.board.first() > first;
+        if has_advanced {
             self.on_progress(now);
         }
 
@@ -160,15 +161,19 @@ self.obey();
             rtt,
             smoothed_rtt: self.rto.smoothed_rtt(),
             ends_round,
-            may_grow: cause.is_none() && !self.is_reducing() && first < self.window_used_until,
+            // RFC 3042 section 2: duplicate ACKs release data, but leave the window as it is.
+            may_grow: has_advanced
+                && cause.is_none()
+                && !self.is_reducing()
+                && first < self.window_used_until,
         };
         self.controller.on_ack(&ack, &mut self.control);
-self.obey();
+        self.obey();
         if let Some(cause) = cause {
             self.begin_episode(now, cause, self.episode.is_some());
         }
         if self.is_reducing() {
-            let repairs_arrive = self.board.first() > first && !found_loss;
+            let repairs_arrive = has_advanced && !found_loss;
             self.prr.on_ack(delivery.segments.into(), self.board.pipe(), self.window, repairs_arrive);
             // RFC 6675 section 5, step 4.3: the first retransmission does not wait.
             self.prr.quota = self.prr.quota.max((cause == Some(Cause::Loss)).into());
@@ -202,7 +207,7 @@ self.obey();
     fn begin_episode(&mut self, now: Time, cause: Cause, repeat: bool) {
         let event = Congestion { now, cause, flight: self.board.flight(), repeat };
         self.controller.on_congestion(&event, &mut self.control);
-self.obey();
+        self.obey();
         (self.episode, self.recover) = (Some(cause), self.board.next());
         self.prr = Prr::start(self.board.flight());
     }
@@ -224,19 +229,24 @@ self.obey();
         };
     }
 
-    pub fn on_timeout(&mut self, now: Time, held_since: Option<Time>) {
+    pub fn on_timeout(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) {
         if self.control.timer.take_if(|at| *at <= now).is_some() {
             self.controller.on_timer(now, &mut self.control);
-self.obey();
+            self.obey();
             // Time must move, whatever the controller asks for.
             self.control.timer = self.control.timer.map(|at| at.max(now + Time::nanos(1)));
         }
         if self.rto_at > now {
             return;
         }
-        let oldest_sent = self.board.first_sent().unwrap_or(self.syn_sent);
-        if held_since.is_some_and(|since| since <= oldest_sent || self.board.pipe() == 0) {
-            self.rto_at = now + self.rto.current();
+        // A packet cannot be late before it has left the host. With none in flight, a retransmission is
+        // itself waiting for the host's queue.
+        let oldest_sent = self
+            .board
+            .first_sent()
+            .map_or(self.syn_sent, |sent| if self.board.pipe() == 0 { now } else { sent });
+        self.rto_at = left_host(oldest_sent).min(now) + self.rto.current();
+        if self.rto_at > now {
             return;
         }
         self.progress.timeouts += 1;
@@ -273,8 +283,7 @@ self.obey();
             return if is_due { Time::ZERO } else { Time::NEVER };
         }
         let pipe = self.board.pipe();
-        let has_room =
-            if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window };
+        let has_room = if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window };
         if !has_room || !(self.board.has_lost() || self.board.next() < self.extent.segments) {
             return Time::NEVER;
         }

@@ -1,0 +1,13 @@
+//! The simulator as users meet it. One binary, since each one links Arrow.
+
+mod bad_input;
+mod command_line;
+mod flow_lists;
+mod harness;
+mod hosts;
+mod pitfalls;
+mod random;
+mod reference;
+mod statistics;
+mod switches;
+mod traffic;

@@ -1,0 +1,239 @@
+//! Seeded random scenarios. A failure prints its scenario; `TIDEGATE_SEEDS=0..5000` tries more of them.
+
+use std::fmt::Write;
+use std::num::NonZeroUsize;
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use tidegate::Scenario;
+use tidegate::packet::{Amount, Ending, Outcome, Threads, Tuning};
+use tidegate::traffic::Status;
+use tidegate::transport::Protocol;
+use tidegate::units::random::{Seed, Stream};
+
+use crate::harness::{Records, scenario, simulate};
+
+struct Author {
+    random: Stream,
+    text: String,
+}
+
+impl Author {
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices.choose(&mut self.random).unwrap()
+    }
+
+    /// Writes one of `choices`, which may be nothing.
+    fn line(&mut self, choices: &[&'static str]) {
+        let line = self.pick(choices);
+        self.write(line);
+    }
+
+    fn write(&mut self, line: &str) {
+        writeln!(self.text, "{line}").unwrap();
+    }
+
+    fn fabric(&mut self) {
+        self.write("[topology]");
+        self.line(&[
+            "kind = 'star'\nhosts = 8",
+            "kind = 'dumbbell'\nhosts = 8",
+            "kind = 'tree'\nfanout = [2, 2, 3]",
+            "kind = 'leaf-spine'\nleaves = 3\nspines = 2\nhosts_per_leaf = 4",
+            "kind = 'fat-tree'\nk = 4",
+            "kind = 'jellyfish'\nswitches = 8\ndegree = 3\nhosts_per_switch = 2",
+        ]);
+        let tiers = scenario(&format!("{}rate = '1Gbps'\n{PROBE}", self.text), &[])
+            .simulation
+            .network
+            .topology()
+            .links()
+            .len();
+        let rates = ["'1Gbps'", "'3Gbps'", "'10Gbps'", "'10Gbps'", "'56Gbps'", "'400Gbps'"];
+        for (key, values) in
+            [("rate", &rates[..]), ("delay", &["'0s'", "'300ns'", "'1us'", "'1us'", "'70us'"])]
+        {
+            let values: Vec<_> = (0..tiers).map(|_| self.pick(values)).collect();
+            let value =
+                if self.random.random() { values[0].into() } else { format!("[{}]", values.join(", ")) };
+            self.write(&format!("{key} = {value}"));
+        }
+        self.write("[switch]");
+        self.line(&[
+            "",
+            "buffer = '6pkt'",
+            "buffer = '40KB'\necn = '10KB'",
+            "buffer = '50pkt'\necn = '8pkt'",
+            "ecn = 'off'",
+            "ecn = { min = '2pkt', max = '20pkt', probability = 0.3 }",
+            "shared_buffer = '200KB'\nalpha = 0.5",
+        ]);
+        self.line(&["", "", "", "ecn_at = 'dequeue'"]);
+        self.line(&["", "", "", "classes = 3"]);
+        self.line(&["", "", "latency = '450ns'"]);
+        self.line(&["", "", "routing = 'single-path'"]);
+        self.write("[host]");
+        self.line(&["", "flow_limit = '30KB'", "queue = 'drop-tail'"]);
+    }
+
+    fn traffic(&mut self) {
+        self.write("[transport]\nmax_retries = 40");
+        self.line(&["", "mss = 300", "mss = 8960\nheader = 78", "header = 0"]);
+        self.line(&["", "handshake = true"]);
+        self.line(&["", "delayed_ack = true"]);
+        self.line(&["", "", "", "fast_retransmit = false", "dupack_threshold = 1"]);
+        self.line(&["", "min_rto = '200us'", "min_rto = '5us'"]);
+        self.line(&["", "initial_window = 1", "initial_window = 60"]);
+        for _ in 0..self.random.random_range(1..=3) {
+            self.write("[[traffic]]");
+            self.line(&[
+                "kind = 'poisson'\nsize = { uniform = ['1B', '90KB'] }\nload = 0.9\nflows = 60",
+                "kind = 'poisson'\nsize = 'storage'\nsrc = '0-4'\ndst = '3-7'\nhost_load = 0.3\nflows = 40\ndeadline = '1ms'",
+                "kind = 'incast'\nsenders = 7\nconnections = 2\nsize = '15KB'\nper_second = 5000\nqueries = 3",
+                "kind = 'permutation'\nsize = '150KB'",
+                "kind = 'all-to-all'\nhosts = '0-5'\nsize = '12KB'\nstart = '20us'",
+                "kind = 'bulk'\nsrc = [0, 1]\ndst = [7]\nstop = '300us'",
+            ]);
+            self.line(&[
+                "",
+                "transport = 'newreno'",
+                "transport = 'cubic'",
+                "transport = { kind = 'cubic', ecn = true }",
+                "transport = 'udp'",
+            ]);
+            self.line(&["", "", "", "rate = '700Mbps'"]);
+            self.line(&["", "", "", "", "priority = 1", "background = true"]);
+        }
+    }
+
+    /// Every failed link comes back, so every flow has a path in the end.
+    fn events(&mut self) {
+        let built = scenario(&self.text, &[]);
+        let topology = built.simulation.network.topology();
+        for _ in 0..self.random.random_range(0..6u32).saturating_sub(2) {
+            let port = self.random.random_range(0..topology.port_count());
+            let link = [topology.owner(port), topology.peer(port).node].map(|node| topology.name(node));
+            let at = self.random.random_range(0..200_000);
+            let event = |at| format!("[[event]]\nlink = {link:?}\nat = '{at}ns'");
+            self.write(&event(at));
+            let change = self.pick(&[
+                "rate = '500Mbps'",
+                "rate = '100Gbps'",
+                "pause = '150us'\none_way = true",
+                "state = 'down'",
+                "state = 'down'\nreroute_after = '30us'",
+            ]);
+            self.write(change);
+            if change.contains("down") {
+                self.write(&format!("{}\nstate = 'up'", event(at + 90_000)));
+            }
+        }
+    }
+}
+
+const PROBE: &str = "[[traffic]]\nkind = 'permutation'\nsize = '1B'";
+
+fn author(seed: u64) -> String {
+    let mut author = Author { random: Seed(seed).stream(), text: format!("seed = {seed}\n") };
+    author.line(&["", "", "", "duration = '137us'", "warmup = '41us'"]);
+    author.fabric();
+    author.traffic();
+    author.events();
+    author.text
+}
+
+/// Prints the scenario if the test fails.
+struct Witness(String);
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.0);
+        }
+    }
+}
+
+fn for_each_scenario(count: u64, check: impl Fn(&Scenario)) {
+    let asked = std::env::var("TIDEGATE_SEEDS").ok();
+    let range = asked.as_ref().and_then(|range| range.split_once(".."));
+    for seed in range.map_or(0..count, |(first, end)| first.parse().unwrap()..end.parse().unwrap()) {
+        let witness = Witness(author(seed));
+        check(&scenario(&witness.0, &[]));
+    }
+}
+
+/// Small shards, so that even these fabrics have several.
+fn tuning(threads: usize, eager_ports: bool) -> Tuning {
+    Tuning {
+        threads: Threads::Exactly(NonZeroUsize::new(threads).unwrap()),
+        parallel_events: 4,
+        shard_ports: 10,
+        eager_ports,
+    }
+}
+
+#[test]
+fn packets_are_conserved_and_reliable_flows_finish_no_sooner_than_ideal() {
+    for_each_scenario(400, |scenario| {
+        let (records, outcome) = simulate(scenario, &Tuning::default());
+        let (totals, mut accounted) = (outcome.totals, Amount::default());
+        for part in
+            [totals.delivered, totals.overflowed, totals.expired, totals.unreachable, totals.in_flight]
+        {
+            accounted += part;
+        }
+        assert_eq!(totals.sent, accounted);
+        assert!(!outcome.ending.is_partial());
+        let measured = outcome.end - outcome.measured_from;
+        assert!(outcome.ports.iter().all(|port| port.busy <= measured));
+
+        for record in &records.flows {
+            let transport = &scenario.simulation.carriage[usize::from(record.flow.group)].transport;
+            let must_finish =
+                matches!(transport.protocol, Protocol::Tcp(_)) && outcome.ending == Ending::Drained;
+            let Some(bytes) = record.flow.bytes else { continue };
+            assert!(record.delivered_bytes <= bytes, "{record:?}");
+            assert!(record.status == Status::Finished || !must_finish, "{record:?}");
+            assert!(record.status != Status::Finished || Some(record.elapsed) >= record.ideal, "{record:?}");
+        }
+        let in_jobs = records.flows.iter().filter(|record| record.flow.job.is_some()).count();
+        assert_eq!(records.jobs.iter().map(|record| record.job.flows as usize).sum::<usize>(), in_jobs);
+    });
+}
+
+#[track_caller]
+fn assert_same(a: &(Records, Outcome), b: &(Records, Outcome)) {
+    a.0.flows.iter().zip(&b.0.flows).for_each(|(a, b)| assert_eq!(a, b));
+    a.1.ports.iter().zip(&b.1.ports).for_each(|(a, b)| assert_eq!(a, b));
+    assert_eq!((&a.0, &a.1), (&b.0, &Outcome { threads: a.1.threads, ..b.1.clone() }));
+}
+
+#[test]
+fn any_number_of_threads_gives_the_same_result() {
+    let shared = std::cell::Cell::new(0);
+    for_each_scenario(100, |scenario| {
+        let alone = simulate(scenario, &tuning(1, true));
+        for threads in [2, 5] {
+            let together = simulate(scenario, &tuning(threads, true));
+            shared.set(shared.get() + u32::from(together.1.threads > 1));
+            assert_same(&alone, &together);
+        }
+    });
+    assert!(shared.get() > 0);
+}
+
+#[test]
+fn eager_ports_equal_general_ones() {
+    for_each_scenario(300, |scenario| {
+        assert_same(&simulate(scenario, &tuning(1, true)), &simulate(scenario, &tuning(1, false)))
+    });
+}
+
+#[test]
+fn a_resolved_scenario_is_the_same_scenario() {
+    for_each_scenario(150, |first| {
+        let second = scenario(&first.resolved, &[]);
+        assert_eq!(first.resolved, second.resolved);
+        assert_same(&simulate(first, &Tuning::default()), &simulate(&second, &Tuning::default()));
+    });
+}

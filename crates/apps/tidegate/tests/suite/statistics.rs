@@ -1,0 +1,75 @@
+//! The summary against the flows that it sums up.
+
+use tidegate::units::Time;
+
+use crate::harness::{assert_near, run, summary};
+
+const MIXED: &str = "topology = { kind = 'star', hosts = 12, rate = '10Gbps' }
+    traffic = [
+        { name = 'a', kind = 'poisson', size = 'hadoop', load = 0.6, flows = 1000, deadline = '100us' },
+        { name = 'b', kind = 'incast', senders = 8, size = '30KB', per_second = 4000, queries = 50 },
+    ]";
+
+#[test]
+fn figures_follow_the_flows_that_start_after_the_warm_up() {
+    let (summary, run) = (summary(MIXED, &["warmup=3ms"]), run(MIXED, &[]));
+    assert_eq!(summary.flows, 1_400);
+    let measured: Vec<_> = run
+        .flows
+        .iter()
+        .filter(|record| record.flow.group == 0 && record.flow.start >= Time::millis(3))
+        .collect();
+    let group = &summary.groups[0];
+    assert!(group.flows.count == measured.len() as u64 && measured.len() < 900);
+    assert_eq!(
+        group.deadlines.unwrap().met,
+        measured.iter().filter(|record| record.elapsed <= Time::micros(100)).count() as u64
+    );
+
+    let mut small: Vec<_> = measured.iter().filter(|record| record.flow.bytes <= Some(10_000)).collect();
+    small.sort_by_key(|record| record.elapsed);
+    let class = group.sizes[0].completion;
+    assert_eq!(
+        class.time_ns.unwrap().p99,
+        small[(small.len() * 99).div_ceil(100) - 1].elapsed.as_nanos() as f64
+    );
+    let slowdowns = small.iter().map(|record| record.elapsed.0 as f64 / record.ideal.unwrap().0 as f64);
+    assert_near(class.slowdown.unwrap().mean, slowdowns.sum::<f64>() / small.len() as f64, 1e-6);
+
+    let queries =
+        run.jobs.iter().filter(|job| job.start >= Time::millis(3)).map(|job| job.elapsed.as_nanos()).max();
+    assert_eq!(summary.groups[1].jobs.unwrap().time_ns.unwrap().max, queries.unwrap() as f64);
+}
+
+#[test]
+fn throughput_and_peaks_leave_out_the_warm_up() {
+    let text = "duration = '30ms'
+        topology = { kind = 'star', hosts = 9, rate = '10Gbps', delay = '5us' }
+        traffic = [{ kind = 'bulk', src = '1-8', dst = [0] }]";
+    let (whole, steady) = (summary(text, &[]), summary(text, &["warmup=10ms"]));
+    assert_near(steady.groups[0].throughput_bps, 10e9 * 1460.0 / 1500.0, 0.001);
+    assert!(steady.tiers[1].peak_queue_packets < whole.tiers[1].peak_queue_packets / 2);
+    assert_eq!((steady.packet_hops, steady.endless, steady.unfinished), (whole.packet_hops, 8, 0));
+    // Two links each way, a full segment out and an ACK back.
+    assert_eq!(steady.base_rtt_ns, 20_000 + 2_400 + 64);
+}
+
+#[test]
+fn the_summary_says_when_timeouts_dominate() {
+    let warns = |overrides| {
+        summary(MIXED, overrides).warnings.iter().any(|warning| warning.starts_with("Timeouts dominate"))
+    };
+    assert!(warns(&["switch.buffer=10pkt", "transport.min_rto=10ms"]));
+    assert!(!warns(&["switch.buffer=1000pkt"]));
+}
+
+#[test]
+fn only_groups_that_overlap_add_up_to_an_overload() {
+    let text = "topology = { kind = 'star', hosts = 4, rate = '1Gbps' }
+        traffic = [
+            { kind = 'poisson', size = '5KB', load = 0.7, stop = '5ms' },
+            { kind = 'poisson', size = '5KB', load = 0.7, stop = '10ms' },
+        ]";
+    assert!(summary(text, &[]).warnings[0].contains("140%"));
+    assert_eq!(summary(text, &["traffic.1.start=5ms"]).warnings, [""; 0]);
+}
