@@ -253,7 +253,7 @@ impl Coordinator<'_, '_, '_, '_> {
                     hosts.held().for_each(|packet| totals.in_flight.count(packet.bytes()));
                 }
                 Members::Switches(switches) => {
-                    switches.held().for_each(|packet| totals.in_flight.count(packet.bytes()))
+                    switches.held().for_each(|packet| totals.in_flight.count(packet.bytes()));
                 }
             }
         }

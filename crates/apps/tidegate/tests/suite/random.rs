@@ -225,7 +225,7 @@ fn any_number_of_threads_gives_the_same_result() {
 #[test]
 fn eager_ports_equal_general_ones() {
     for_each_scenario(300, |scenario| {
-        assert_same(&simulate(scenario, &tuning(1, true)), &simulate(scenario, &tuning(1, false)))
+        assert_same(&simulate(scenario, &tuning(1, true)), &simulate(scenario, &tuning(1, false)));
     });
 }
 

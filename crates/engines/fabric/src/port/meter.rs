@@ -53,7 +53,7 @@ impl Meter {
 
     #[inline]
     pub fn on_busy(&mut self, duration: Time) {
-        self.busy = self.busy + duration;
+        self.busy += duration;
     }
 
     /// Books a whole wait, or the half that ends at `wait`.

@@ -66,7 +66,7 @@ impl Clock {
     /// The key of an event at `offset` into its window.
     #[inline]
     pub(super) fn key(self, to: Address, offset: Time) -> u64 {
-        to.0 & !TIME_MASK | offset.0 * self.unit
+        to.0 & !TIME_MASK | (offset.0 * self.unit)
     }
 
     /// When an event of the current window happens.
