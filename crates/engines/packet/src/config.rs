@@ -60,7 +60,7 @@ pub struct Tuning {
     pub threads: Threads,
     /// The fewest events in a window that are shared among threads.
     pub parallel_events: usize,
-    /// About how many switch ports a shard has. This may reorder simultaneous timers of one host.
+    /// About how many switch ports a shard of a middling fabric has. This may reorder simultaneous timers of one host.
     pub shard_ports: usize,
     /// Whether plain FIFO ports take their fast path.
     pub eager_ports: bool,
@@ -68,7 +68,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { threads: Threads::Auto, parallel_events: 1_500, shard_ports: 1_024, eager_ports: true }
+        Self { threads: Threads::Auto, parallel_events: 600, shard_ports: 512, eager_ports: true }
     }
 }
 

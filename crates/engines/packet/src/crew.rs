@@ -1,10 +1,10 @@
 //! Sharing a window's shards among threads.
 //!
 //! The coordinator holds every lock, so a window that it runs alone costs no synchronisation. For a busy
-//! window it lets go and works beside the helpers: each runs its own shards, then takes what the others have
-//! not reached. Nobody waits for a helper that is late, only for one that is in the middle of a shard.
+//! window it lets go and works beside the helpers: each runs its own shards, then takes some from any that
+//! lags. Nobody waits for a helper that is late, only for one that is in the middle of a shard.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::thread::{self, Scope, Thread};
 use std::time::{Duration, Instant};
@@ -19,17 +19,26 @@ use crate::{Threads, Tuning};
 
 /// Waking a sleeping thread takes about as long as a busy window, so helpers stay awake this long.
 const SPIN: Duration = Duration::from_micros(500);
+/// A shard that changes threads must move to another cache and back, so only one this far ahead of its own
+/// thread is taken.
+const LEAD: usize = 2;
 const DISMISSED: u64 = u64::MAX;
 
 #[repr(align(128))]
 struct Padded<T>(T);
 
+/// One thread's own shards.
+struct Round {
+    shards: Vec<usize>,
+    /// How many of them it has begun in this window.
+    reached: AtomicUsize,
+}
+
 /// What the threads have in common.
 pub(crate) struct Site<'a> {
     shards: Vec<Mutex<Shard<'a>>>,
     workers: Vec<Padded<Mutex<Worker<Body>>>>,
-    /// For each thread, the order in which it tries the shards.
-    rounds: Vec<Vec<usize>>,
+    rounds: Vec<Padded<Round>>,
     /// Counts the windows that were shared.
     signal: Padded<AtomicU64>,
 }
@@ -56,32 +65,47 @@ impl<'a> Site<'a> {
             let tier = &topology.tiers()[topology.tier_of(middle)].nodes;
             (middle - tier.start) as usize * threads / tier.len()
         };
-        let round = |thread: usize| {
-            let (mut own, mut others): (Vec<_>, Vec<_>) =
-                (0..shards.len()).partition(|&shard| home(shard) == thread);
-            others.reverse();
-            others.sort_by_key(|&shard| (home(shard) + threads - thread) % threads);
-            own.append(&mut others);
-            own
-        };
         Self {
-            rounds: (0..threads).map(round).collect(),
+            rounds: (0..threads)
+                .map(|thread| {
+                    Padded(Round {
+                        shards: (0..shards.len()).filter(|&shard| home(shard) == thread).collect(),
+                        reached: AtomicUsize::new(0),
+                    })
+                })
+                .collect(),
             workers: (0..threads).map(|_| Padded(Mutex::new(Worker::new(calendar())))).collect(),
             shards: shards.into_iter().map(Mutex::new).collect(),
             signal: Padded(AtomicU64::new(0)),
         }
     }
 
-    /// Runs every shard that has events and that nobody else has taken. Returns how many events that was.
+    /// Runs a thread's own shards, then the last of any other thread that is far behind. Returns how many
+    /// events that was.
     fn work(&self, thread: usize, worker: &mut Worker<Body>) -> usize {
-        let mut events = 0;
-        for &shard in &self.rounds[thread] {
-            if let Ok(mut shard) = self.shards[shard].try_lock()
-                && !shard.inbox.is_empty()
-            {
-                events += shard.inbox.iter().map(Vec::len).sum::<usize>();
+        let mut run = |shard: usize| match self.shards[shard].try_lock() {
+            Ok(mut shard) if !shard.inbox.is_empty() => {
+                let events = shard.inbox.iter().map(Vec::len).sum();
                 shard.run(worker);
+                events
             }
+            _ => 0,
+        };
+        let (own, mut events) = (&self.rounds[thread].0, 0);
+        for (index, &shard) in own.shards.iter().enumerate() {
+            own.reached.store(index + 1, Ordering::Relaxed);
+            events += run(shard);
+        }
+        for Padded(other) in self.rounds[thread + 1..].iter().chain(&self.rounds[..thread]) {
+            let far_ahead = |&(index, _): &(usize, _)| index >= other.reached.load(Ordering::Relaxed) + LEAD;
+            events += other
+                .shards
+                .iter()
+                .enumerate()
+                .rev()
+                .take_while(far_ahead)
+                .map(|(_, &shard)| run(shard))
+                .sum::<usize>();
         }
         events
     }
@@ -146,10 +170,13 @@ impl<'scope, 'env, 'a> Crew<'scope, 'env, 'a> {
             && active.len() > 1
             && self.governor.as_mut().is_none_or(Governor::allows)
         {
-            return self.share(events);
+            self.share(events);
         }
+        // That leaves the shards of any helper that never came.
         for &shard in active {
-            self.shards[shard].run(&mut self.workers[0]);
+            if !self.shards[shard].inbox.is_empty() {
+                self.shards[shard].run(&mut self.workers[0]);
+            }
         }
     }
 
@@ -159,6 +186,7 @@ impl<'scope, 'env, 'a> Crew<'scope, 'env, 'a> {
             self.hire();
         }
         let began = Instant::now();
+        site.rounds.iter().for_each(|round| round.0.reached.store(0, Ordering::Relaxed));
         // A helper takes its worker before any shard, so workers are released last and reclaimed first.
         self.shards.clear();
         self.workers.truncate(1);

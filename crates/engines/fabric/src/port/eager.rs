@@ -160,7 +160,9 @@ impl<B: Copy + Default> Port<B> {
         notes.drain(..left.packets() as usize);
         notes.truncate(kept);
         notes.iter_mut().for_each(|note| *note -= left.bytes());
-        notes.resize(if room < 2 * kept + GLANCE { 3 * kept + 3 * GLANCE } else { room }, 0);
+        let room = if room < 2 * kept + GLANCE { 3 * kept + 3 * GLANCE } else { room };
+        notes.reserve_exact(room - notes.len());
+        notes.resize(room, 0);
         (self.notes, self.joined, self.left) = (notes.into(), depth, Depth::default());
         self.known_start = None;
         self.set_peak(self.peak);

@@ -19,28 +19,30 @@ impl Layout {
     /// Finding a switch's exact peak visits all its eager ports, so a larger switch has none.
     pub(crate) const MAX_EAGER_RADIX: usize = 128;
 
-    /// Makes shards of about `shard_ports` ports. Without `allow_eager`, every port is a general one.
+    /// Makes shards of about `shard_ports` ports, or up to three times as many in a large fabric. Without
+    /// `allow_eager`, every port is a general one.
     pub fn new(network: &Network, shard_ports: usize, allow_eager: bool) -> Self {
         let topology = network.topology();
-        let mut shards: Vec<Range<u32>> = Vec::new();
-        let mut shard_of = Vec::new();
-        for node in 0..topology.switches().end {
-            // A host's event costs about as much as four of a switch's.
-            let weight = if node < topology.hosts() { 4 } else { 1 };
-            let ports_with =
-                |shard: &Range<u32>| (topology.ports(node).end - topology.ports(shard.start).start) as usize;
-            match shards.last_mut() {
-                Some(shard)
-                    if node != topology.hosts()
-                        && shard.len() < MAX_NODES
-                        && ports_with(shard) * weight <= shard_ports =>
-                {
-                    shard.end += 1;
-                }
-                _ => shards.push(node..node + 1),
-            }
-            shard_of.push(shards.len() as u32 - 1);
+        let size = (topology.port_count() as usize / 32).clamp(shard_ports, 3 * shard_ports);
+        let ports = |nodes: &Range<u32>| {
+            (topology.ports(nodes.end - 1).end - topology.ports(nodes.start).start) as usize
+        };
+        // Each shard costs a little in every window, so the switches of a small fabric share one.
+        let mut groups: Vec<_> = topology.tiers().iter().map(|tier| tier.nodes.clone()).collect();
+        if ports(&topology.switches()) <= 2 * size {
+            groups = vec![0..topology.hosts(), topology.switches()];
         }
+        let mut shards = Vec::new();
+        for nodes in groups {
+            // A host's event costs about as much as four of a switch's. An even count splits between two threads.
+            let work = ports(&nodes) * if nodes.start == 0 { 4 } else { 1 };
+            let wanted = (work / size).max(nodes.len().div_ceil(MAX_NODES));
+            let count = if wanted > 1 { wanted.next_multiple_of(2).min(nodes.len()) } else { 1 };
+            let edge = |index: usize| nodes.start + (nodes.len() * index / count) as u32;
+            shards.extend((0..count).map(|index| edge(index)..edge(index + 1)));
+        }
+        let shard_of =
+            (0..).zip(&shards).flat_map(|(index, nodes)| nodes.clone().map(move |_| index)).collect();
         let changing = network.changes().iter().map(|change| change.port).collect();
         Self { shards, shard_of, changing, allow_eager }
     }

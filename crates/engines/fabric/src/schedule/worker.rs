@@ -12,7 +12,7 @@ use crate::port::Admission;
 use crate::{Loss, Packet};
 
 /// From about this many shards, the fabric no longer fits the cache of a core.
-const PREFETCH_SHARDS: usize = 4;
+const PREFETCH_SHARDS: usize = 24;
 
 /// The nodes of one shard. `node` counts from the shard's first.
 pub trait Nodes<B> {

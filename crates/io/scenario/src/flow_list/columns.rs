@@ -123,7 +123,8 @@ impl Columns {
 
     fn read_cell(&self, field: Field, column: Column, rows: &dyn Rows) -> Result<Option<u64>, String> {
         let (text, is_time) = (rows.cell(column.index), matches!(field, Field::Start | Field::Deadline));
-        if text.is_empty() {
+        // R and pandas write a missing value as NA or NaN.
+        if matches!(text, "" | "NA" | "NaN" | "nan") {
             return if field == Field::Deadline {
                 Ok(None)
             } else {

@@ -74,10 +74,7 @@ impl Rows for Parquet {
             return &self.headers[column];
         }
         match &self.batch[column] {
-            // pandas writes a missing float as NaN.
-            Some(cells) if cells.is_valid(self.cursor.0) && cells.value(self.cursor.0) != "NaN" => {
-                cells.value(self.cursor.0).trim()
-            }
+            Some(cells) if cells.is_valid(self.cursor.0) => cells.value(self.cursor.0).trim(),
             _ => "",
         }
     }
