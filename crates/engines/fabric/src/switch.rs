@@ -19,14 +19,7 @@ pub struct SharedBuffer {
     pub alpha: f64,
 }
 
-impl SharedBuffer {
-    #[inline]
-    pub(crate) fn admits(self, packet_bytes: u16, queue_bytes: u32, used: u64) -> bool {
-        let free = self.bytes - used;
-        u64::from(packet_bytes) <= free && f64::from(queue_bytes) < self.alpha * free as f64
-    }
-}
-
+/// How many events go through the three loops at a time.
 const BLOCK: usize = 256;
 // In place of a port: for a timer or a packet whose TTL has run out, and for one that has no route.
 const STOPPED: u32 = u32::MAX;
@@ -34,8 +27,9 @@ const NO_ROUTE: u32 = u32::MAX - 1;
 /// In place of an arrival that needs no filing.
 const FILED: (Time, Address) = (Time::NEVER, Address::NOWHERE);
 
+/// What every packet reads fills the first cache line.
 #[derive(Default)]
-#[repr(align(128))]
+#[repr(C, align(128))]
 struct Switch {
     router: Router,
     /// Into the shard's ports.
@@ -52,8 +46,8 @@ pub struct Switches<B> {
     /// With room for any node that an event can name, which spares a bounds check.
     switches: Box<[Switch; MAX_NODES]>,
     ports: Vec<Port<B>>,
-    /// Whether any port holds its packets.
-    has_timers: bool,
+    /// Whether no port holds its packets and no buffer is shared.
+    is_plain: bool,
     routes: Arc<Routes>,
 }
 
@@ -71,11 +65,13 @@ impl<B: Copy + Default> Switches<B> {
         let mut switches = nodes.clone().map(switch);
         let own: Vec<_> =
             ports.clone().map(|port| Port::new(network, layout, port, port - ports.start)).collect();
+        let is_plain = !own.iter().any(Port::is_held)
+            && nodes.clone().all(|node| network.config(node).shared_buffer.is_none());
         Self {
             nodes,
             first_port: ports.start,
             switches: Box::new(std::array::from_fn(|_| switches.next().unwrap_or_default())),
-            has_timers: own.iter().any(Port::is_held),
+            is_plain,
             ports: own,
             routes: Arc::clone(network.routes()),
         }
@@ -131,7 +127,7 @@ impl<B: Copy + Default> Switches<B> {
 
     /// Queues each event's packet, and notes when and where it arrives if that is still to be filed.
     #[inline(never)]
-    fn enqueue<const TIMED: bool>(
+    fn enqueue<const PLAIN: bool>(
         &mut self,
         events: &mut [Event<B>],
         ports: &[u32],
@@ -140,17 +136,24 @@ impl<B: Copy + Default> Switches<B> {
     ) {
         let clock = out.calendar.clock();
         for ((event, &index), arrival) in events.iter_mut().zip(ports).zip(arrivals) {
-            if TIMED {
+            if !PLAIN {
                 out.catch_up(event, self);
             }
             let (now, bytes, switch) =
                 (clock.time(event), event.packet.bytes(), &mut self.switches[event.node()]);
-            let Some(port) = self.ports.get_mut(index as usize) else {
+            let Some(mut port) = self.ports.get_mut(index as usize) else {
                 *arrival = FILED;
                 self.stop(event, index, out);
                 continue;
             };
-            *arrival = match port.admit(now, &mut event.packet, &mut switch.pool, out) {
+            let admission = if !PLAIN && port.may_lack_shared_room(bytes, &switch.pool) {
+                switch.retire(now, &mut self.ports);
+                port = &mut self.ports[index as usize];
+                port.admit_exactly(now, &mut event.packet, &mut switch.pool, out)
+            } else {
+                port.admit(now, &mut event.packet, &mut switch.pool, out)
+            };
+            *arrival = match admission {
                 Admission::Leaves(start) => port.occupy(start, bytes),
                 Admission::Held | Admission::Dropped => FILED,
             };
@@ -178,15 +181,21 @@ fn file<B: Copy + Default>(events: &[Event<B>], arrivals: &[(Time, Address)], ca
 }
 
 impl Switch {
-    /// The pool's count is an upper bound. Only when it passes the peak is the exact figure needed.
-    #[cold]
+    /// Makes the pool's count, which is otherwise an upper bound, exact.
     #[inline(never)]
-    fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
+    fn retire<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
         if self.ports.len() <= Layout::MAX_EAGER_RADIX {
             for port in &mut ports[self.ports.start as usize..self.ports.end as usize] {
                 port.retire(now, &mut self.pool);
             }
         }
+    }
+
+    /// The pool's count has passed its peak.
+    #[cold]
+    #[inline(never)]
+    fn update_peak<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
+        self.retire(now, ports);
         if self.pool.headroom < 0 {
             self.pool.reset_peak();
         }
@@ -208,7 +217,7 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
                     switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
                 });
             }
-            if self.has_timers {
+            if self.is_plain {
                 self.enqueue::<true>(events, &ports, &mut arrivals, out);
             } else {
                 self.enqueue::<false>(events, &ports, &mut arrivals, out);

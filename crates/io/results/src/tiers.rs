@@ -30,7 +30,8 @@ pub(crate) fn summarise(topology: &Topology, outcome: &Outcome, offered: &[f64])
             rate_bps: topology.link(port).rate.0,
             ..TierSummary::default()
         });
-        let load = offered.get(port as usize).map(|bits| bits / tier.rate_bps as f64);
+        let load =
+            offered.get(port as usize).filter(|&&bits| bits > 0.0).map(|bits| bits / tier.rate_bps as f64);
         tier.offered_load = load.into_iter().chain(tier.offered_load).reduce(f64::max);
         tier.ports += 1;
         tier.mean_utilization += (utilization(used, outcome) - tier.mean_utilization) / f64::from(tier.ports);

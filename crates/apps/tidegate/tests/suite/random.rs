@@ -67,6 +67,7 @@ impl Author {
             "ecn = 'off'",
             "ecn = { min = '2pkt', max = '20pkt', probability = 0.3 }",
             "shared_buffer = '200KB'\nalpha = 0.5",
+            "shared_buffer = '40KB'\nalpha = 4",
         ]);
         self.line(&["", "", "", "ecn_at = 'dequeue'"]);
         self.line(&["", "", "", "classes = 3"]);

@@ -1,9 +1,10 @@
 //! Queues, marking, classes, shared buffers and link events, on cases small enough to work out.
 
+use tidegate::packet::Tuning;
 use tidegate::traffic::Status;
 use tidegate::units::Time;
 
-use crate::harness::{assert_near, run};
+use crate::harness::{assert_near, run, scenario, simulate};
 
 /// Twenty packets reach one port together. Each takes 12 us to send.
 const BURST: &str = "topology = { kind = 'star', hosts = 21, rate = '1Gbps', delay = '0s' }
@@ -62,6 +63,22 @@ fn dynamic_thresholds_divide_a_shared_buffer() {
     let two = run(text, &["traffic.0.src=2-5", "traffic.0.dst=0-1"]);
     assert_near(two.port("switch-0", "host-1").peak_bytes.into(), 300e3, 0.02);
     assert_near(two.outcome.switch_peak_bytes[0] as f64, 600e3, 0.01);
+}
+
+#[test]
+fn a_queue_that_stays_busy_for_gigabytes_keeps_its_count() {
+    // A burst of tiny packets makes room to note many, and then huge ones never let the link idle.
+    let text = "duration = '500ms'
+        topology = { kind = 'star', hosts = 4, rate = '100Gbps' }
+        switch = { buffer = '10MB' }
+        traffic = [
+            { kind = 'bulk', src = [1, 2], dst = [0], size = '60KB', transport = { kind = 'udp', mss = 1 } },
+            { kind = 'bulk', src = [3], dst = [0], start = '200us', transport = { kind = 'udp', mss = 60000 } },
+        ]";
+    let scenario = scenario(text, &[]);
+    let [eager, general] =
+        [true, false].map(|eager_ports| simulate(&scenario, &Tuning { eager_ports, ..Tuning::default() }));
+    assert_eq!(eager, general);
 }
 
 #[test]

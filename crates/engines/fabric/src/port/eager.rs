@@ -56,7 +56,7 @@ impl<B: Copy + Default> Port<B> {
         if self.busy_until <= now {
             return Admission::Leaves(now);
         }
-        if !ahead.has_room(bytes, self.limit) {
+        if !ahead.has_room(bytes, self.limit) || !pool.admits(bytes, ahead) {
             self.drops += 1;
             return out.lose(packet, Loss::Overflow);
         }
@@ -107,7 +107,11 @@ impl<B: Copy + Default> Port<B> {
         let last = self.left.packets() + started;
         let left = Depth::new(last, self.notes[last as usize]);
         pool.headroom += i64::from((left - self.left).bytes());
-        (self.calm, self.left) = (self.calm - self.left + left, left);
+        // Once the totals are large, `calm` stays behind, so that `make_room` runs before they overflow.
+        if u64::from(left.bytes()) <= MAX_BUFFER_BYTES {
+            self.calm = self.calm - self.left + left;
+        }
+        self.left = left;
     }
 
     #[inline(always)]

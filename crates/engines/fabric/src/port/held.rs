@@ -49,9 +49,7 @@ impl<B: Copy + Default> Port<B> {
         }
         let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(packet));
         let port_has_room = self.joined.has_room(bytes, Depth::FULLEST);
-        let pool_has_room =
-            pool.shared.is_none_or(|shared| shared.admits(bytes, ahead.bytes(), pool.bytes()));
-        if !(ahead.has_room(bytes, self.limit) && port_has_room && pool_has_room) {
+        if !(ahead.has_room(bytes, self.limit) && port_has_room && pool.admits(bytes, ahead)) {
             self.drops += 1;
             return out.lose(packet, Loss::Overflow);
         }

@@ -35,6 +35,7 @@ pub enum Admission {
 /// The memory that a node's ports draw on. It counts the bytes that wait, and those that an eager port has not
 /// yet noticed leaving.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct Pool {
     /// How far that count is below `peak`.
     pub(crate) headroom: i64,
@@ -46,6 +47,15 @@ impl Pool {
     #[inline]
     fn bytes(&self) -> u64 {
         (self.peak as i64 - self.headroom) as u64
+    }
+
+    /// Whether a shared buffer, if there is one, takes a packet into a queue with `ahead` waiting.
+    #[inline]
+    fn admits(&self, bytes: u16, ahead: Depth) -> bool {
+        self.shared.is_none_or(|shared| {
+            let free = shared.bytes - self.bytes();
+            u64::from(bytes) <= free && f64::from(ahead.bytes()) < shared.alpha * free as f64
+        })
     }
 
     /// Makes the present count the peak, and returns the old one.
@@ -89,8 +99,7 @@ impl<B: Copy + Default> Port<B> {
         let (node, peer) = (topology.owner(port), topology.peer(port));
         let tier = network.config(node);
         let config = if topology.uplinks(node).contains(&port) { tier.up } else { tier.down };
-        let is_plain =
-            config.classes == 1 && config.mark_at == MarkAt::Enqueue && tier.shared_buffer.is_none();
+        let is_plain = config.classes == 1 && config.mark_at == MarkAt::Enqueue;
         let timer = layout.timer(node, token);
         let limit = Depth::level(config.buffer).min(Depth::FULLEST);
         let marker = Marker::new(config.ecn, network.seed().named("marking").numbered(port.into()));
@@ -123,16 +132,16 @@ impl<B: Copy + Default> Port<B> {
         self.joined - self.left
     }
 
-    /// Hands the port a packet.
+    /// Hands a packet to a port that has its pool to itself.
     #[inline(always)]
     pub fn offer(&mut self, now: Time, packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
-        // Kept apart from the general way, the packet never has to leave its registers.
         if let Some(start) = self.admit_quickly(now, packet.bytes(), pool) {
             self.transmit(start, packet, out);
             return Admission::Leaves(start);
         }
+        // The address of a copy is taken, so that on the way above the packet can stay in registers.
         let mut packet = std::hint::black_box(packet);
-        let admission = self.admit(now, &mut packet, pool, out);
+        let admission = self.admit_exactly(now, &mut packet, pool, out);
         if let Admission::Leaves(start) = admission {
             self.transmit(start, packet, out);
         }
@@ -150,8 +159,30 @@ impl<B: Copy + Default> Port<B> {
     ) -> Admission {
         match self.admit_quickly(now, packet.bytes(), pool) {
             Some(start) => Admission::Leaves(start),
-            None if self.held.is_some() => self.admit_held(now, packet, pool, out),
-            None => self.admit_eager(now, packet, pool, out),
+            None => self.admit_exactly(now, packet, pool, out),
+        }
+    }
+
+    /// Whether the pool may refuse a packet. If so, every port of the pool must [`Port::retire`], and the
+    /// packet must go to [`Port::admit_exactly`].
+    #[inline]
+    pub(crate) fn may_lack_shared_room(&self, bytes: u16, pool: &Pool) -> bool {
+        !pool.admits(bytes, self.depth())
+    }
+
+    /// [`Port::admit`] without the quick way.
+    #[inline(always)]
+    pub(crate) fn admit_exactly(
+        &mut self,
+        now: Time,
+        packet: &mut Packet<B>,
+        pool: &mut Pool,
+        out: &mut Outbox<B>,
+    ) -> Admission {
+        if self.held.is_some() {
+            self.admit_held(now, packet, pool, out)
+        } else {
+            self.admit_eager(now, packet, pool, out)
         }
     }
 

@@ -19,6 +19,11 @@ pub(super) struct Sorter<B> {
 /// Whether each node's events are in order already, as those of hosts with one link mostly are.
 #[inline]
 pub(super) fn is_in_order<B>(chunks: &[Chunk<B>]) -> bool {
+    if let [few] = chunks
+        && few.len() <= 4
+    {
+        return few.is_sorted_by_key(|event| event.key);
+    }
     let mut latest = [0; MAX_NODES];
     chunks.iter().all(|chunk| first_late(chunk, &mut latest).is_none())
 }
