@@ -101,6 +101,17 @@ impl Network {
         Hop { byte_time: self.fastest[tier], delay: self.topology.links()[tier].delay + latency }
     }
 
+    /// Whether a link ever fails.
+    pub fn has_failures(&self) -> bool {
+        self.changes.iter().any(|change| change.change == Change::Down)
+    }
+
+    /// If not, no switch need count a packet's hops: it goes up and down once, and meets no TTL that low.
+    pub(crate) fn ttl_can_expire(&self) -> bool {
+        let is_low = |tier: &TierConfig| usize::from(tier.ttl) <= 2 * self.tiers.len();
+        !self.topology.is_layered() || self.has_failures() || self.tiers[1..].iter().any(is_low)
+    }
+
     /// The longest that any switch port takes to drain a full buffer of packets of `packet_bytes`.
     pub fn longest_drain(&self, packet_bytes: u16) -> Time {
         let links = self.topology.links();

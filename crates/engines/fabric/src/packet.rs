@@ -92,9 +92,7 @@ impl<B> Packet<B> {
     #[inline]
     pub(crate) fn enter_switch(&mut self, limit: u32) -> bool {
         let may_pass = self.bits >> CROSSED_SHIFT < limit;
-        if may_pass {
-            self.bits += 1 << CROSSED_SHIFT;
-        }
+        self.bits += u32::from(may_pass) << CROSSED_SHIFT;
         may_pass
     }
 

@@ -1,5 +1,6 @@
 //! Output-queued switches.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -48,6 +49,7 @@ pub struct Switches<B> {
     ports: Vec<Port<B>>,
     /// Whether no port holds its packets and no buffer is shared.
     is_plain: bool,
+    ttl_can_expire: bool,
     routes: Arc<Routes>,
 }
 
@@ -72,6 +74,7 @@ impl<B: Copy + Default> Switches<B> {
             first_port: ports.start,
             switches: Box::new(std::array::from_fn(|_| switches.next().unwrap_or_default())),
             is_plain,
+            ttl_can_expire: network.ttl_can_expire(),
             ports: own,
             routes: Arc::clone(network.routes()),
         }
@@ -101,22 +104,16 @@ impl<B: Copy + Default> Switches<B> {
         self.ports.iter().flat_map(Port::held)
     }
 
-    /// Notes the port of each packet that may pass.
+    /// Notes each event's port.
     #[inline(never)]
     fn route(
         &self,
         events: &mut [Event<B>],
         ports: &mut [u32],
-        choose: impl Fn(usize, &Switch, &Packet<B>) -> u32,
+        choose: impl Fn(usize, &Switch, &mut Packet<B>) -> u32,
     ) {
         for (event, port) in events.iter_mut().zip(ports) {
-            let switch = &self.switches[event.node()];
-            *port = if event.packet.enter_switch(switch.crossed_limit) {
-                choose(event.node(), switch, &event.packet)
-            } else {
-                std::hint::cold_path();
-                STOPPED
-            };
+            *port = choose(event.node(), &self.switches[event.node()], &mut event.packet);
         }
     }
 
@@ -154,7 +151,11 @@ impl<B: Copy + Default> Switches<B> {
                 port.admit(now, &mut event.packet, &mut switch.pool, out)
             };
             *arrival = match admission {
-                Admission::Leaves(start) => port.occupy(start, bytes),
+                Admission::Leaves(start) if PLAIN => port.occupy(start, bytes),
+                Admission::Leaves(start) => {
+                    port.transmit(start, event.packet, out);
+                    FILED
+                }
                 Admission::Held | Admission::Dropped => FILED,
             };
             if switch.pool.headroom < 0 {
@@ -164,7 +165,6 @@ impl<B: Copy + Default> Switches<B> {
     }
 
     /// Runs a timer, or drops a packet that has no port.
-    #[cold]
     #[inline(never)]
     fn stop(&mut self, event: &Event<B>, index: u32, out: &mut Outbox<B>) {
         if event.is_arrival() {
@@ -181,6 +181,11 @@ fn file<B: Copy + Default>(events: &[Event<B>], arrivals: &[(Time, Address)], ca
 }
 
 impl Switch {
+    #[inline]
+    fn next_port<B>(&self, packet: &Packet<B>) -> u32 {
+        self.ports.start + self.router.next_port(packet.label(), packet.dst())
+    }
+
     /// Makes the pool's count, which is otherwise an upper bound, exact.
     #[inline(never)]
     fn retire<B: Copy + Default>(&mut self, now: Time, ports: &mut [Port<B>]) {
@@ -211,18 +216,30 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
         arrivals.resize(BLOCK, FILED);
         for events in events.chunks_mut(BLOCK) {
             if self.routes.are_searched() {
-                self.route(events, &mut ports, |node, _, packet| self.look_up(node, packet));
+                self.route(events, &mut ports, |node, switch, packet| {
+                    if packet.enter_switch(switch.crossed_limit) {
+                        self.look_up(node, packet)
+                    } else {
+                        STOPPED
+                    }
+                });
+            } else if self.is_plain && !self.ttl_can_expire {
+                self.route(events, &mut ports, |_, switch, packet| switch.next_port(packet));
             } else {
                 self.route(events, &mut ports, |_, switch, packet| {
-                    switch.ports.start + switch.router.next_port(packet.label(), packet.dst())
+                    select_unpredictable(
+                        packet.enter_switch(switch.crossed_limit),
+                        switch.next_port(packet),
+                        STOPPED,
+                    )
                 });
             }
             if self.is_plain {
                 self.enqueue::<true>(events, &ports, &mut arrivals, out);
+                file(events, &arrivals, &mut out.calendar);
             } else {
                 self.enqueue::<false>(events, &ports, &mut arrivals, out);
             }
-            file(events, &arrivals, &mut out.calendar);
         }
         out.scratch = (ports, arrivals);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidegate_fabric::settings::Scale;
 use tidegate_fabric::topology::Topology;
-use tidegate_fabric::{Change, LinkEvent, Network, Packet, PortChange};
+use tidegate_fabric::{LinkEvent, Network, Packet, PortChange};
 use tidegate_packet::{Carriage, Simulation, base_rtt};
 use tidegate_transport::Settings;
 use tidegate_units::Time;
@@ -103,8 +103,7 @@ fn read(mut root: Section<'_>, directory: &Path, registry: &Registry) -> Result<
     resolved.insert("topology".into(), topology_table.into());
     let (network, base_rtt, min_rto) =
         build_network(topology, &nodes, changes, &drafts, seed, &mut resolved)?;
-    if network.routes().are_searched() || network.changes().iter().any(|change| change.change == Change::Down)
-    {
+    if network.routes().are_searched() || network.has_failures() {
         (memory.reserve(2 * network.routes().table_bytes(), "its routing tables", "use fewer racks"))
             .map_err(|invalid| root.error("topology", invalid.problem, invalid.fix))?;
     }

@@ -31,8 +31,7 @@ impl<B> Held<B> {
 }
 
 impl<B: Copy + Default> Port<B> {
-    #[cold]
-    #[inline(never)]
+    #[inline]
     pub(super) fn admit_held(
         &mut self,
         now: Time,
@@ -67,6 +66,7 @@ impl<B: Copy + Default> Port<B> {
 
     /// The port's timer fired: sends the next packet if the link is free, or drops them all if it is down.
     /// `on_leave` sees each packet that stops waiting.
+    #[inline]
     pub fn wake(
         &mut self,
         now: Time,
@@ -95,6 +95,7 @@ impl<B: Copy + Default> Port<B> {
         self.set_timer(out);
     }
 
+    #[inline(always)]
     fn set_timer(&mut self, out: &mut Outbox<B>) {
         let Some(held) = &mut self.held else { return };
         let free_at = self.busy_until.max(held.paused_until);

@@ -196,7 +196,7 @@ impl<B: Copy + Default> Port<B> {
     }
 
     #[inline(always)]
-    fn transmit(&mut self, start: Time, packet: Packet<B>, out: &mut Outbox<B>) {
+    pub(crate) fn transmit(&mut self, start: Time, packet: Packet<B>, out: &mut Outbox<B>) {
         let (at, to) = self.occupy(start, packet.bytes());
         out.sent.push((at, to, packet));
     }

@@ -36,7 +36,7 @@ pub struct Outbox<B> {
     pub losses: Vec<(Packet<B>, Loss)>,
     /// The current step runs events before this time: the window's end, unless it is cut short.
     pub end: Time,
-    /// Packets that ports have sent one by one. They are filed together once the shard has run, which is faster.
+    /// Packets and timers that were sent one by one. They are filed together once the shard has run, which is faster.
     pub(crate) sent: Vec<(Time, Address, Packet<B>)>,
     /// Room for switches to note a block of events' ports and arrivals.
     pub(crate) scratch: (Vec<u32>, Vec<(Time, Address)>),
@@ -52,7 +52,7 @@ impl<B: Copy + Default> Outbox<B> {
     #[inline(never)]
     pub fn set_timer(&mut self, at: Time, timer: Address) {
         if at >= self.end {
-            return self.calendar.push(at, timer, &Packet::blank());
+            return self.sent.push((at, timer, Packet::blank()));
         }
         let key = self.calendar.clock().key(timer, at - self.calendar.base());
         let node = Event::<B> { key, packet: Packet::blank() }.node();
