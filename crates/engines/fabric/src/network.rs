@@ -1,5 +1,6 @@
 //! A topology with the settings of every port: the whole of what an engine is told about the fabric.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tidegate_units::random::Seed;
@@ -29,8 +30,10 @@ pub struct TierConfig {
 /// One link of a path, at its best.
 #[derive(Clone, Copy, Debug)]
 pub struct Hop {
-    /// At the highest rate that a link of its tier ever has.
+    /// At the highest rate that it ever has or, if a failure may send a flow round it, that of `tier_best`.
     pub byte_time: ByteTime,
+    /// At the highest rate that any link of its tier ever has.
+    pub tier_best: ByteTime,
     /// Propagation, and the latency of the switch at its far end.
     pub delay: Time,
 }
@@ -44,6 +47,9 @@ pub struct Network {
     routes: Arc<Routes>,
     /// By link tier.
     fastest: Vec<ByteTime>,
+    /// The best of each port that ever goes faster than it starts.
+    sped_up: HashMap<u32, ByteTime>,
+    has_failures: bool,
     seed: Seed,
 }
 
@@ -58,14 +64,21 @@ impl Network {
         assert_eq!(tiers.len(), topology.tiers().len(), "one configuration per tier");
         changes.sort_by_key(|change| change.at);
         let mut fastest: Vec<_> = topology.links().iter().map(|link| ByteTime::new(link.rate)).collect();
-        for change in &changes {
-            if let Change::Rate(rate) = change.change {
-                let best = &mut fastest[topology.link_tier(change.port)];
-                *best = ByteTime::new(rate).min(*best);
+        let mut sped_up = HashMap::new();
+        for &PortChange { port, change, .. } in &changes {
+            if let Change::Rate(rate) = change
+                && rate > topology.link(port).rate
+            {
+                let byte_time = ByteTime::new(rate);
+                for best in [&mut fastest[topology.link_tier(port)], sped_up.entry(port).or_insert(byte_time)]
+                {
+                    *best = byte_time.min(*best);
+                }
             }
         }
+        let has_failures = changes.iter().any(|change| change.change == Change::Down);
         let routes = Arc::new(Routes::new(Arc::clone(&topology), |tier| tiers[tier].routing, seed));
-        Self { topology, tiers, changes, routes, fastest, seed }
+        Self { topology, tiers, changes, routes, fastest, sped_up, has_failures, seed }
     }
 
     /// The graph.
@@ -98,12 +111,19 @@ impl Network {
     pub fn hop(&self, port: u32) -> Hop {
         let tier = self.topology.link_tier(port);
         let latency = self.config(self.topology.peer(port).node).latency;
-        Hop { byte_time: self.fastest[tier], delay: self.topology.links()[tier].delay + latency }
+        let (link, tier_best) = (self.topology.links()[tier], self.fastest[tier]);
+        let is_fixed = !self.sped_up.is_empty() && (tier == 0 || !self.has_failures);
+        let own_best = || self.sped_up.get(&port).copied().unwrap_or_else(|| ByteTime::new(link.rate));
+        Hop {
+            byte_time: if is_fixed { own_best() } else { tier_best },
+            tier_best,
+            delay: link.delay + latency,
+        }
     }
 
     /// Whether a link ever fails.
     pub fn has_failures(&self) -> bool {
-        self.changes.iter().any(|change| change.change == Change::Down)
+        self.has_failures
     }
 
     /// If not, no switch need count a packet's hops: it goes up and down once, and meets no TTL that low.

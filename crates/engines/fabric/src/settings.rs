@@ -31,6 +31,8 @@ pub struct SwitchSettings {
     pub ecn: Option<ByRate<Ecn>>,
     /// Whether to mark on the way in or out.
     pub ecn_at: Option<MarkAt>,
+    /// Whether a coin decides who gets the last place in a queue just after a drop, as jitter would.
+    pub dither: Option<bool>,
     /// How many strict-priority classes a port has.
     pub classes: Option<u8>,
     /// Memory that a switch's ports share.
@@ -81,6 +83,7 @@ impl SwitchSettings {
         let latency = *self.latency.get_or_insert_default();
         Invalid::unless_within("latency", latency, Time::ZERO..=Time::secs(1))?;
         self.ecn_at.get_or_insert_default();
+        self.dither.get_or_insert(true);
 
         let links = topology.links();
         let rates = [tier.saturating_sub(1), tier.min(links.len() - 1)].map(|link| links[link].rate);
@@ -115,25 +118,41 @@ impl SwitchSettings {
         if let QueueSize::Bytes(bytes) = buffer {
             Invalid::unless_within("buffer", Bytes(bytes), Bytes(0)..=Bytes(MAX_BUFFER_BYTES))?;
         }
-        let room =
-            buffer.bytes(scale.packet_bytes).min(self.shared_buffer.map_or(u64::MAX, |shared| shared.0));
-        if threshold > room {
-            let problem = format!("at {rate} the threshold is above the buffer, so nothing would be marked");
-            let limit = if room < buffer.bytes(scale.packet_bytes) { QueueSize::Bytes(room) } else { buffer };
-            return Err(Invalid::new("ecn", problem, format!("keep it below {limit}, or write \"off\"")));
+        // Under dynamic thresholds, one queue stops at alpha / (1 + alpha) of the shared memory.
+        let share = self
+            .shared_buffer
+            .zip(self.alpha)
+            .map(|(shared, alpha)| (shared.0 as f64 * alpha / (1.0 + alpha)) as u64);
+        let longest =
+            share.filter(|&share| share < buffer.bytes(scale.packet_bytes)).map_or(buffer, QueueSize::Bytes);
+        let room = longest.bytes(scale.packet_bytes);
+        if let Some(Ecn::Step(first) | Ecn::Ramp { min: first, .. }) = ecn
+            && (threshold > room || first.bytes(scale.packet_bytes) >= room)
+        {
+            let problem = format!(
+                "at {rate} the threshold is at or above the buffer, where packets are dropped instead"
+            );
+            return Err(Invalid::new("ecn", problem, format!("keep it below {longest}, or write \"off\"")));
         }
         // DCTCP's authors mark at 20 packets at 1 Gb/s, and show that a seventh of the BDP is the least.
         let default = (20 * packet).max(in_flight / 2).min(room / 3).max(1);
-        let ecn = ecn.unwrap_or(Ecn::Step(match buffer {
+        let default = match longest {
             QueueSize::Packets(_) => QueueSize::Packets(default.div_ceil(packet)),
             QueueSize::Bytes(_) => QueueSize::Bytes(default),
-        }));
-        let ecn = if self.ecn.is_none() && default > room { Ecn::Off } else { ecn };
+        };
+        let ecn = ecn.unwrap_or(if default.bytes(scale.packet_bytes) < room {
+            Ecn::Step(default)
+        } else {
+            Ecn::Off
+        });
         Ok(QueueConfig {
             buffer,
             ecn,
             mark_at: self.ecn_at.unwrap_or_default(),
             classes: self.classes.unwrap_or(1),
+            dither: self.dither.unwrap_or(true),
+            // An ACK with SACK blocks can be larger than a tiny segment.
+            largest_packet: scale.packet_bytes.saturating_add(40),
         })
     }
 }

@@ -21,8 +21,8 @@ pub struct Simulation {
     pub duration: Option<Time>,
     /// When measurement starts.
     pub warmup: Time,
-    /// The run stops early rather than have more flows open at once.
-    pub max_open_flows: u64,
+    /// The run stops early rather than let its open flows and their packets take more bytes than this.
+    pub memory: u64,
 }
 
 /// How the packets of one traffic group travel.

@@ -6,7 +6,7 @@ use std::{io, thread};
 
 use tidegate_fabric::port::PortUse;
 use tidegate_fabric::schedule::{Calendar, Layout};
-use tidegate_fabric::{Loss, PortChange};
+use tidegate_fabric::{Loss, PortChange, Routes};
 use tidegate_traffic::{Status, Workload};
 use tidegate_transport::Kind;
 use tidegate_units::Time;
@@ -44,6 +44,7 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
             flows: Flows::new(simulation, &layout),
             timeline: Timeline::new(simulation),
             failed_ports: BTreeSet::new(),
+            routes: Arc::clone(network.routes()),
             now: Time::ZERO,
             active: Vec::new(),
             ended: Vec::new(),
@@ -64,6 +65,7 @@ struct Coordinator<'scope, 'env, 'a, 'o> {
     flows: Flows<'a>,
     timeline: Timeline,
     failed_ports: BTreeSet<u32>,
+    routes: Arc<Routes>,
     /// Every event before this time has run.
     now: Time,
     /// The shards that have events in this step.
@@ -93,9 +95,8 @@ impl Coordinator<'_, '_, '_, '_> {
             while let Some(flow) = self.workload.next_before(end)? {
                 self.flows.start(flow, &mut self.crew);
                 // A job's flows start together, so that none is left without its record.
-                if self.flows.open_count() > self.simulation.max_open_flows && self.workload.is_between_jobs()
-                {
-                    return Ok(Ending::TooManyFlows);
+                if self.flow_bytes() > self.simulation.memory && self.workload.is_between_jobs() {
+                    return Ok(Ending::OutOfMemory);
                 }
             }
             unreported += 1 + self.run_events();
@@ -103,6 +104,11 @@ impl Coordinator<'_, '_, '_, '_> {
             self.collect()?;
             if unreported >= PROGRESS_EVENTS {
                 unreported = 0;
+                let calendars: i64 = self.crew.workers.iter().map(|worker| worker.out.calendar.bytes()).sum();
+                // Half leaves room for a buffer to double.
+                if calendars as u64 > self.simulation.memory.saturating_sub(self.flow_bytes()) / 2 {
+                    return Ok(Ending::OutOfMemory);
+                }
                 if self
                     .observer
                     .on_progress(crate::Status { now: end, flows_ended: self.flows.ended })
@@ -112,6 +118,10 @@ impl Coordinator<'_, '_, '_, '_> {
                 }
             }
         }
+    }
+
+    fn flow_bytes(&self) -> u64 {
+        self.flows.open_count() * Simulation::BYTES_PER_FLOW
     }
 
     /// Moves to the window that holds `next`, does what is due then, and returns when the step must end.
@@ -211,7 +221,8 @@ impl Coordinator<'_, '_, '_, '_> {
                     switches.reroute(&routes);
                 }
             }
-            self.flows.rerouted_at = now;
+            self.flows.on_reroute(&self.routes, &routes);
+            self.routes = routes;
         }
         Ok(())
     }

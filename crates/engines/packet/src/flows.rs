@@ -7,7 +7,7 @@ use std::io;
 use slab::Slab;
 use tidegate_congestion::Path;
 use tidegate_fabric::schedule::Layout;
-use tidegate_fabric::{Hop, Label};
+use tidegate_fabric::{Hop, Label, Routes};
 use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
 use tidegate_transport::{Receiver, Sender};
 use tidegate_units::Time;
@@ -27,6 +27,8 @@ struct Open {
     receiver_slot: u32,
     ideal: Option<Time>,
     warmup_bytes: u64,
+    /// Whether it has had more than one path.
+    rerouted: bool,
 }
 
 pub(crate) struct Flows<'a> {
@@ -41,8 +43,6 @@ pub(crate) struct Flows<'a> {
     /// How many open flows a run without a duration waits for.
     pub awaited: u64,
     pub ended: u64,
-    /// When the routes last changed.
-    pub rerouted_at: Time,
     pub in_warmup: bool,
 }
 
@@ -58,7 +58,6 @@ impl<'a> Flows<'a> {
             together: (Time::ZERO, 0),
             awaited: 0,
             ended: 0,
-            rerouted_at: Time::ZERO,
             in_warmup: simulation.warmup > Time::ZERO,
         }
     }
@@ -84,8 +83,14 @@ impl<'a> Flows<'a> {
         let (src_shard, dst_shard) = (layout.shard_of(flow.src), layout.shard_of(flow.dst));
         let sender_slot = crew.hosts(src_shard).senders.vacant_key() as u32;
         let receiver_slot = crew.hosts(dst_shard).receivers.vacant_key() as u32;
-        let entry =
-            self.open.insert(Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes: 0 }) as u32;
+        let entry = self.open.insert(Open {
+            flow,
+            sender_slot,
+            receiver_slot,
+            ideal,
+            warmup_bytes: 0,
+            rerouted: false,
+        }) as u32;
         let end = |peer, peer_slot, timer| End {
             flow: flow.id,
             label: Label::of(flow.id),
@@ -121,7 +126,7 @@ impl<'a> Flows<'a> {
     /// Leaves the flow's links in `self.path`.
     fn ideal(&mut self, flow: &Flow, rerouted: bool) -> Option<Time> {
         self.path.clear();
-        self.path.extend(ideal::hops(&self.simulation.network, flow.src, flow.dst));
+        self.path.extend(ideal::hops(&self.simulation.network, flow.src, flow.dst, flow.id));
         let transport = &self.simulation.carriage[usize::from(flow.group)].transport;
         flow.bytes.map(|bytes| ideal::completion_time(&self.path, transport, bytes, rerouted))
     }
@@ -139,7 +144,8 @@ impl<'a> Flows<'a> {
         crew: &mut Crew<'_, '_, '_>,
         observer: &mut dyn Observer,
     ) -> io::Result<()> {
-        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes } = self.open.remove(entry as usize);
+        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted } =
+            self.open.remove(entry as usize);
         let progress =
             crew.hosts(self.layout.shard_of(flow.src)).senders.remove(sender_slot as usize).sender.progress();
         let receiving = crew.hosts(self.layout.shard_of(flow.dst)).receivers.remove(receiver_slot as usize);
@@ -148,15 +154,17 @@ impl<'a> Flows<'a> {
 
         let delivered_bytes = receiving.receiver.delivered_bytes();
         let has_finished = flow.bytes == Some(delivered_bytes);
+        let end = if has_finished { receiving.last_delivery } else { now };
         let record = FlowRecord {
             flow,
             status: if has_finished { Status::Finished } else { otherwise },
-            elapsed: if has_finished { receiving.last_delivery } else { now }.since(flow.start),
-            ideal: if self.rerouted_at > flow.start { self.ideal(&flow, true) } else { ideal },
+            elapsed: end.since(flow.start),
+            ideal: if rerouted { self.ideal(&flow, true) } else { ideal },
             delivered_bytes,
             warmup_bytes: if self.in_warmup { delivered_bytes } else { warmup_bytes },
             retransmits: progress.retransmits,
             timeouts: progress.timeouts,
+            stalled: progress.stalled_before(end),
         };
         observer.on_flow(&record)?;
         self.jobs.on_flow(&record).map_or(Ok(()), |job| observer.on_job(&job))
@@ -168,6 +176,17 @@ impl<'a> Flows<'a> {
             self.open.iter().filter(|(_, open)| filter(&open.flow)).map(|(entry, _)| entry as u32).collect();
         entries.sort_unstable_by_key(|&entry| self.open[entry as usize].flow.id);
         entries
+    }
+
+    /// Notes the flows that a change of routes moves to or from a detour.
+    pub fn on_reroute(&mut self, old: &Routes, new: &Routes) {
+        let intact = self.simulation.network.routes();
+        for (_, Open { flow, rerouted, .. }) in &mut self.open {
+            let [usual, old, new] = [intact, old, new]
+                .map(|routes| routes.path(flow.src, flow.dst, Label::of(flow.id)).collect::<Vec<_>>());
+            let is_detour = |path: &Vec<u32>| *path != usual && path.last() == usual.last();
+            *rerouted |= old != new && (is_detour(&old) || is_detour(&new));
+        }
     }
 
     pub fn end_warmup(&mut self, crew: &mut Crew<'_, '_, '_>) {

@@ -4,16 +4,15 @@ use tidegate_fabric::{Hop, Label, Network};
 use tidegate_transport::{Framing, Transport};
 use tidegate_units::Time;
 
-/// The links from `src` to `dst`. Every shortest path of a built-in topology has links of the same kinds,
-/// and a detour only adds more.
-pub(crate) fn hops(network: &Network, src: u32, dst: u32) -> impl Iterator<Item = Hop> {
-    network.routes().path(src, dst, Label::of(0)).map(|port| network.hop(port))
+/// The links that a flow crosses while none has failed. A detour has links of the same kinds, and more.
+pub(crate) fn hops(network: &Network, src: u32, dst: u32, flow: u32) -> impl Iterator<Item = Hop> {
+    network.routes().path(src, dst, Label::of(flow)).map(|port| network.hop(port))
 }
 
 /// A packet of `out` bytes there and one of `back` bytes in return.
 fn round_trip(path: &[Hop], out: u16, back: u16) -> Time {
     path.iter()
-        .fold(Time::ZERO, |sum, hop| sum + hop.byte_time.of(out) + hop.byte_time.of(back) + hop.delay * 2)
+        .fold(Time::ZERO, |sum, hop| sum + hop.byte_time.of(out) + hop.tier_best.of(back) + hop.delay * 2)
 }
 
 /// The round trip of a full segment and its ACK.
@@ -28,12 +27,15 @@ pub fn base_rtt(network: &Network, framing: Framing) -> Time {
     // In a random graph each rack looked at costs a search, and a few are enough to find the diameter.
     let targets =
         racks.rev().take(16).map(|rack| topology.hosts_below(rack).end - 1).filter(|&host| host != 0);
-    targets.map(|dst| path_rtt(&hops(network, 0, dst).collect::<Vec<_>>(), framing)).max().unwrap_or_default()
+    targets
+        .map(|dst| path_rtt(&hops(network, 0, dst, 0).collect::<Vec<_>>(), framing))
+        .max()
+        .unwrap_or_default()
 }
 
 /// A lower bound on a flow's completion time, which a lone flow that is never held back by its window meets.
 ///
-/// If the flow may have been `rerouted`, its packets could have used several paths at once, and only the
+/// If the flow was `rerouted`, its packets could have used several paths at once, and only the
 /// hosts' own links still bound its rate.
 pub(crate) fn completion_time(path: &[Hop], transport: &Transport, payload: u64, rerouted: bool) -> Time {
     let framing = transport.framing;

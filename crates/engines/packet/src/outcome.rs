@@ -39,8 +39,8 @@ pub enum Ending {
     Duration,
     /// The observer asked it to.
     Interrupted,
-    /// More flows were open than memory holds.
-    TooManyFlows,
+    /// Its open flows and their packets outgrew [`crate::Simulation::memory`].
+    OutOfMemory,
     /// It had no duration and reached [`Time::LIMIT`].
     TimeLimit,
 }

@@ -67,6 +67,8 @@ impl<'a> Survey<'a> {
         let span = self.last.since(self.first).as_secs_f64();
         let rate = |&(flows, bits): &(u32, f64)| if flows >= FLOWS_FOR_A_RATE { bits / span } else { 0.0 };
         let offered = if span > 0.0 { self.crossing.iter().map(rate).collect() } else { Vec::new() };
+        let hosts = self.context.hosts() as usize;
+        let senders = self.crossing[..hosts].iter().filter(|(flows, _)| *flows > 0).count();
         let arrivals: Box<dyn Fn() -> Arrivals + Send + Sync> = if self.in_order {
             Box::new(reread)
         } else {
@@ -82,6 +84,7 @@ impl<'a> Survey<'a> {
             arrivals,
             flows: self.rows.into(),
             burst: self.together.1,
+            burst_per_host: self.together.1.div_ceil(senders.max(1) as u64),
             rows: self.rows,
             endless: false,
             offered,

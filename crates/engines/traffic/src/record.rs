@@ -76,6 +76,8 @@ pub struct FlowRecord {
     pub retransmits: u64,
     /// Expiries of the retransmission timer.
     pub timeouts: u64,
+    /// How much of `elapsed` it spent waiting for them.
+    pub stalled: Time,
 }
 
 /// What became of a job.

@@ -43,6 +43,8 @@ pub struct Plan {
     pub flows: u64,
     /// How many flows start at the same instant.
     pub burst: u64,
+    /// About how many of those come from one host.
+    pub burst_per_host: u64,
     /// How many flow numbers it keeps for its rows.
     pub rows: u32,
     /// Whether its flows are endless.

@@ -35,7 +35,7 @@ pub enum FolderError {
     /// There is one already.
     #[error("{0} holds an earlier result; replace it with --force, or choose another folder with -o")]
     Earlier(PathBuf),
-    /// One of its files exists, in a folder that holds no result.
+    /// One of its files exists, and no earlier result lists it.
     #[error(
         "the result would overwrite {0}, which is not part of a result; move it, or choose another folder with -o"
     )]
@@ -111,24 +111,32 @@ impl Folder {
     }
 
     fn check(&self) -> Result<(), FolderError> {
-        let present: Vec<_> =
-            self.names.iter().map(|name| self.path.join(name)).filter(|path| path.exists()).collect();
-        if let Some(input) = present.iter().find(|path| self.is_input(path)) {
-            return Err(FolderError::Input(input.clone()));
+        let (earlier, mut present) = (earlier_files(&self.path), self.names.clone());
+        present.retain(|name| self.path.join(name).symlink_metadata().is_ok());
+        if let Some(input) = present.iter().map(|name| self.path.join(name)).find(|path| self.is_input(path))
+        {
+            return Err(FolderError::Input(input));
         }
-        let has_result = self.path.join(SUMMARY).exists();
-        match present.into_iter().find(|path| !has_result || path.is_dir()) {
+        let unlisted = present.iter().filter(|name| !earlier.contains(name) || self.path.join(name).is_dir());
+        let parents = self.names.iter().filter_map(|name| Some(self.path.join(Path::new(name).parent()?)));
+        match unlisted
+            .map(|name| self.path.join(name))
+            .chain(parents.filter(|parent| parent.is_file()))
+            .next()
+        {
             Some(foreign) => Err(FolderError::Foreign(foreign)),
-            None if has_result && !self.force => Err(FolderError::Earlier(self.path.clone())),
+            None if !earlier.is_empty() && !self.force => Err(FolderError::Earlier(self.path.clone())),
             None => Ok(()),
         }
     }
 }
 
-/// The files that the result in `folder` lists as its own, but none outside the folder.
+/// The files of the result in `folder`, if one of ours is there, but none that it lists outside the folder.
 fn earlier_files(folder: &Path) -> Vec<String> {
     #[derive(Deserialize)]
     struct Listing {
+        #[serde(rename = "tidegate")]
+        _release: String,
         files: Vec<String>,
     }
     let listing =

@@ -174,7 +174,7 @@ impl<'a> Recorder<'a> {
             Ending::Drained => "drained",
             Ending::Duration => "duration",
             Ending::Interrupted => "interrupted",
-            Ending::TooManyFlows => "too-many-flows",
+            Ending::OutOfMemory => "out-of-memory",
             Ending::TimeLimit => "time-limit",
         };
         Summary {
@@ -207,7 +207,7 @@ impl<'a> Recorder<'a> {
             threads: outcome.threads,
             all: all.completion(),
             groups,
-            tiers: tiers::summarise(topology, outcome, &offered_load(planned)),
+            tiers: tiers::summarise(&self.simulation.network, outcome, &offered_load(planned)),
             warnings: Vec::new(),
             files: Vec::new(),
         }

@@ -74,8 +74,17 @@ pub(crate) struct GroupStatistics {
     deadlines: Deadlines,
     delivered_bytes: u64,
     active: Option<(Time, Time)>,
-    /// Finite flows that had a timeout, and how many they had.
-    pub timed_out: (u64, u64),
+    pub stalls: Stalls,
+}
+
+/// Time spent waiting for retransmission timers.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Stalls {
+    /// Of all the flows together.
+    pub stalled_seconds: f64,
+    pub elapsed_seconds: f64,
+    /// Flows that spent most of their time so.
+    pub flows: u64,
 }
 
 impl GroupStatistics {
@@ -92,14 +101,15 @@ impl GroupStatistics {
         }
         self.counts.add(record);
         self.failed += u64::from(record.status == Status::Failed);
+        self.stalls.stalled_seconds += record.stalled.as_secs_f64();
+        self.stalls.elapsed_seconds += record.elapsed.as_secs_f64();
+        self.stalls.flows += u64::from(record.stalled > record.elapsed / 2);
         let Some(bytes) = flow.bytes else { return };
         self.classes[CLASS_BYTES.partition_point(|&most| most < bytes)].add(
             record.status,
             record.elapsed,
             record.ideal,
         );
-        self.timed_out =
-            (self.timed_out.0 + u64::from(record.timeouts > 0), self.timed_out.1 + record.timeouts);
         if let Some(deadline) = flow.deadline {
             self.deadlines.flows += 1;
             self.deadlines.met += u64::from(record.status == Status::Finished && record.elapsed <= deadline);

@@ -13,7 +13,7 @@ pub struct Summary {
     pub tidegate: String,
     /// Whether the run stopped before the scenario was over.
     pub partial: bool,
-    /// Why it stopped: drained, duration, interrupted, too-many-flows or time-limit.
+    /// Why it stopped: drained, duration, interrupted, out-of-memory or time-limit.
     pub ending: String,
     /// Flows that started.
     pub flows: u64,
@@ -149,7 +149,7 @@ pub struct TierSummary {
     pub ports: u32,
     /// Their rate at the start.
     pub rate_bps: u64,
-    /// The expected load on the busiest, from the groups that have a steady rate.
+    /// The expected load on the busiest, at its slowest, from the groups that have a steady rate.
     pub offered_load: Option<f64>,
     /// The share of time that they spent sending.
     pub mean_utilization: f64,

@@ -1,10 +1,11 @@
 //! Ports summed up by tier.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use tidegate_fabric::port::PortUse;
-use tidegate_fabric::topology::Topology;
+use tidegate_fabric::{Change, Network};
 use tidegate_packet::Outcome;
+use tidegate_units::Rate;
 
 use crate::TierSummary;
 
@@ -19,7 +20,14 @@ pub(crate) fn utilization(port: &PortUse, outcome: &Outcome) -> f64 {
 }
 
 /// In the order in which a packet meets them: up, across and down.
-pub(crate) fn summarise(topology: &Topology, outcome: &Outcome, offered: &[f64]) -> Vec<TierSummary> {
+pub(crate) fn summarise(network: &Network, outcome: &Outcome, offered: &[f64]) -> Vec<TierSummary> {
+    let (topology, mut slowest) = (network.topology(), HashMap::new());
+    for change in network.changes().iter().filter(|change| change.at < outcome.end) {
+        if let Change::Rate(Rate(rate)) = change.change {
+            let least = slowest.entry(change.port).or_insert(rate);
+            *least = rate.min(*least);
+        }
+    }
     let mut tiers = BTreeMap::new();
     for (port, used) in (0..).zip(&outcome.ports) {
         let [from, to] = [topology.owner(port), topology.peer(port).node].map(|node| topology.tier_of(node));
@@ -30,8 +38,9 @@ pub(crate) fn summarise(topology: &Topology, outcome: &Outcome, offered: &[f64])
             rate_bps: topology.link(port).rate.0,
             ..TierSummary::default()
         });
-        let load =
-            offered.get(port as usize).filter(|&&bits| bits > 0.0).map(|bits| bits / tier.rate_bps as f64);
+        let load = offered.get(port as usize).filter(|&&bits| bits > 0.0).map(|bits| {
+            bits / slowest.get(&port).map_or(tier.rate_bps, |&rate| tier.rate_bps.min(rate)) as f64
+        });
         tier.offered_load = load.into_iter().chain(tier.offered_load).reduce(f64::max);
         tier.ports += 1;
         tier.mean_utilization += (utilization(used, outcome) - tier.mean_utilization) / f64::from(tier.ports);

@@ -4,7 +4,7 @@ use tidegate_packet::{Ending, Simulation};
 use tidegate_transport::Protocol;
 use tidegate_units::Time;
 
-use crate::statistics::GroupStatistics;
+use crate::statistics::{GroupStatistics, Stalls};
 use crate::{GroupSummary, Summary};
 
 pub(crate) fn for_run(
@@ -17,7 +17,7 @@ pub(crate) fn for_run(
     let end = Time::nanos(summary.simulated_ns);
     let cause = match ending {
         Ending::Interrupted => Some("it was interrupted"),
-        Ending::TooManyFlows => Some("more flows were open than memory holds; lower the load"),
+        Ending::OutOfMemory => Some("its open flows and their packets outgrew the memory"),
         Ending::TimeLimit => Some("that is the longest that a run can be"),
         Ending::Drained | Ending::Duration => None,
     };
@@ -54,7 +54,7 @@ pub(crate) fn for_run(
     }
     for ((group, statistics), carriage) in summary.groups.iter().zip(groups).zip(&simulation.carriage) {
         if let Protocol::Tcp(tcp) = &carriage.transport.protocol {
-            warnings.extend(about_timeouts(group, statistics.timed_out, tcp.min_rto));
+            warnings.extend(about_timeouts(group, statistics.stalls, tcp.min_rto));
             if group.failed > 0 {
                 warnings.push(format!(
                     "{} flows of {} gave up after {} retries.",
@@ -63,24 +63,24 @@ pub(crate) fn for_run(
             }
         }
     }
+    if summary.timeouts > 10 * (summary.drops + summary.ttl_drops + summary.link_drops) {
+        warnings.push("Most timeouts were for packets that were only late; raise transport.min_rto.".into());
+    }
     if summary.ttl_drops > 0 {
         warnings.push(format!("{} packets ran out of TTL.", summary.ttl_drops));
     }
     warnings
 }
 
-/// Timeouts dominate when they take a third of all the flows' time, or make the slowest hundredth slow.
-fn about_timeouts(group: &GroupSummary, (flows, timeouts): (u64, u64), min_rto: Time) -> Option<String> {
-    let (time, count, least) = (group.flows.time_ns?, group.flows.count, min_rto.as_nanos() as f64);
-    let what = if 3.0 * timeouts as f64 * least >= time.mean * count as f64 {
-        "completion times"
-    } else if flows * 100 >= count && 2.0 * least >= time.p99 {
-        "tail"
-    } else {
-        return None;
-    };
-    Some(format!(
-        "Timeouts dominate the {what} of {}: {flows} of {count} flows waited at least min_rto ({min_rto:.3}).",
-        group.name
-    ))
+/// Timeouts dominate when they take a third of all the flows' time, or most of the time of one flow in 100.
+fn about_timeouts(group: &GroupSummary, stalls: Stalls, min_rto: Time) -> Option<String> {
+    let (name, count) = (&group.name, group.flows.count + group.endless);
+    let share = stalls.stalled_seconds / stalls.elapsed_seconds;
+    (share >= 1.0 / 3.0 || stalls.flows * 100 >= count.max(1)).then(|| {
+        format!(
+            "Timeouts dominate {name}: they took {:.0}% of its flows' time, and most of it for {} of {count} (min_rto is {min_rto:.3}).",
+            100.0 * share,
+            stalls.flows,
+        )
+    })
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use tidegate_fabric::settings::Scale;
 use tidegate_fabric::topology::Topology;
 use tidegate_fabric::{LinkEvent, Network, Packet, PortChange};
-use tidegate_packet::{Carriage, Simulation, base_rtt};
+use tidegate_packet::{NicQueue, Simulation, base_rtt};
+use tidegate_traffic::Group;
 use tidegate_transport::Settings;
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
@@ -85,7 +86,7 @@ fn read(mut root: Section<'_>, directory: &Path, registry: &Registry) -> Result<
     let sweep: Option<Table> = root.take("sweep")?;
     root.finish()?;
 
-    let (mut memory, mut inputs, mut notes) = (Budget::of_machine(), Vec::new(), Vec::new());
+    let (mut memory, mut notes) = (Budget::of_machine(), Vec::new());
     let (topology, topology_table) = topology::read(topology, seed, &mut memory)?;
     let nodes = Nodes::read(switch, host, &topology, &mut notes)?;
     let (changes, event_tables) = read_events(events, &topology)?;
@@ -98,48 +99,45 @@ fn read(mut root: Section<'_>, directory: &Path, registry: &Registry) -> Result<
         .into_iter()
         .zip(names)
         .map(|(section, name)| Draft::read(section, name, &transport, registry));
-    let drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
+    let mut drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
 
     resolved.insert("topology".into(), topology_table.into());
-    let (network, base_rtt, min_rto) =
-        build_network(topology, &nodes, changes, &drafts, seed, &mut resolved)?;
+    let (network, scale) = build_network(topology, &nodes, changes, &drafts, seed, &mut resolved)?;
     if network.routes().are_searched() || network.has_failures() {
         (memory.reserve(2 * network.routes().table_bytes(), "its routing tables", "use fewer racks"))
             .map_err(|invalid| root.error("topology", invalid.problem, invalid.fix))?;
     }
-    let carriage = drafts.iter().map(|draft| Carriage {
-        transport: draft.choice.transport(min_rto),
-        class: draft.priority.unwrap_or(Packet::<()>::CLASSES - 1),
-    });
-    let carriage = carriage.collect();
-    let (network, memory) = (network, &mut memory);
-    let (inputs_ref, notes_ref, groups) = (&mut inputs, &mut notes, Vec::new());
-    let mut around = Surroundings {
-        network: &network,
-        registry,
-        directory,
-        duration,
-        memory,
-        inputs: inputs_ref,
-        notes: notes_ref,
-        groups,
-    };
+    let (inputs, groups) = (Vec::new(), Vec::new());
+    let mut around =
+        Surroundings { network: &network, registry, directory, duration, memory, inputs, notes, groups };
     let group_tables: Vec<_> =
-        drafts.into_iter().map(|draft| draft.plan(&mut around)).collect::<Result<_, _>>()?;
-    let groups = around.groups;
+        drafts.iter_mut().map(|draft| draft.plan(&mut around)).collect::<Result<_, _>>()?;
+    let Surroundings { memory, inputs, notes, groups, .. } = around;
     if duration.is_none() && !groups.iter().any(|group| group.comes_to_an_end()) {
         let fix = "add duration = \"100ms\" at the top of the file, or give the flows a size";
         return Err(root.error("traffic.0", "every flow is endless, so the run would be too", fix));
     }
 
+    let (nic, base_rtt) = (nodes.nic(), scale.base_rtt);
+    let min_rto = default_min_rto(&network, scale, nic, &groups);
+    let carriage = drafts.iter().map(|draft| draft.carriage(min_rto)).collect();
     put(&mut resolved, "transport", Some(choice.resolved(min_rto)));
     put(&mut resolved, "traffic", Some(group_tables));
     put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
     put(&mut resolved, "sweep", sweep);
-    let max_open_flows = memory.left() / Simulation::BYTES_PER_FLOW;
-    let simulation =
-        Simulation { network, groups, carriage, nic: nodes.nic(), duration, warmup, max_open_flows };
+    let simulation = Simulation { network, groups, carriage, nic, duration, warmup, memory: memory.left() };
     Ok(Scenario { simulation, base_rtt, resolved: resolved.to_string(), path: None, inputs, notes })
+}
+
+/// An ACK waits behind a full switch buffer, and behind what every flow of its host has queued at the NIC.
+fn default_min_rto(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group]) -> Time {
+    let per_flow = match nic {
+        NicQueue::Backpressure(limit) => limit.bytes(scale.packet_bytes),
+        NicQueue::DropTail => 0,
+    };
+    let flows: u64 = groups.iter().map(|group| group.plan.burst_per_host).sum();
+    let nic_drain = network.topology().links()[0].rate.time_for(per_flow.saturating_mul(flows));
+    Settings::default_min_rto(scale.base_rtt, network.longest_drain(scale.packet_bytes) + nic_drain)
 }
 
 fn read_header(root: &mut Section<'_>, resolved: &mut Table) -> Result<Header, Error> {
@@ -188,7 +186,7 @@ fn read_events(
     Ok((changes, tables))
 }
 
-/// Returns the network with defaults that suit it, its base round trip, and the default least timeout.
+/// Returns the network with defaults that suit it, and the facts that they were scaled to.
 fn build_network(
     topology: Topology,
     nodes: &Nodes<'_>,
@@ -196,19 +194,20 @@ fn build_network(
     drafts: &[Draft<'_>],
     seed: Seed,
     resolved: &mut Table,
-) -> Result<(Network, Time, Time), Error> {
+) -> Result<(Network, Scale), Error> {
     let framings = drafts.iter().map(|draft| draft.choice.framing());
     let framing = framings.max_by_key(|framing| framing.full_bytes()).expect("there is traffic");
     let classes = drafts.iter().filter_map(|draft| draft.priority).max().map_or(1, |last| last + 1);
+    // Where there are classes at all, background traffic gets one to itself.
+    let has_background = classes > 1 && drafts.iter().any(|draft| draft.priority.is_none());
+    let classes = (classes + u8::from(has_background)).min(Packet::<()>::CLASSES);
     let scale = Scale { base_rtt: Time::ZERO, packet_bytes: framing.full_bytes(), classes };
     // The round trip does not depend on the buffers, but their defaults depend on it.
     let topology = Arc::new(topology);
     let sketch =
         Network::new(Arc::clone(&topology), nodes.resolve(&topology, scale)?.tiers, Vec::new(), seed);
-    let base_rtt = base_rtt(&sketch, framing);
-    let settled = nodes.resolve(&topology, Scale { base_rtt, ..scale })?;
+    let scale = Scale { base_rtt: base_rtt(&sketch, framing), ..scale };
+    let settled = nodes.resolve(&topology, scale)?;
     resolved.extend([("switch".into(), settled.switch.into()), ("host".into(), settled.host.into())]);
-    let network = Network::new(topology, settled.tiers, changes, seed);
-    let min_rto = Settings::default_min_rto(base_rtt, network.longest_drain(scale.packet_bytes));
-    Ok((network, base_rtt, min_rto))
+    Ok((Network::new(topology, settled.tiers, changes, seed), scale))
 }

@@ -25,6 +25,26 @@ pub struct Progress {
     pub retransmits: u64,
     /// Expiries of the retransmission timer.
     pub timeouts: u64,
+    /// The length of every run of timeouts but the last, and when the last began and ended.
+    stalls: (Time, Time, Time),
+}
+
+impl Progress {
+    /// How long it had waited for the retransmission timer by `end`, which is no earlier than its last stall began.
+    pub fn stalled_before(&self, end: Time) -> Time {
+        let (earlier, from, to) = self.stalls;
+        earlier + to.min(end).since(from)
+    }
+
+    /// A timer set at `since` has expired. It `repeats` if there was no progress after the last one.
+    pub(crate) fn on_timeout(&mut self, since: Time, now: Time, repeats: bool) {
+        self.timeouts += 1;
+        self.stalls = if repeats {
+            (self.stalls.0, self.stalls.1, now)
+        } else {
+            (self.stalled_before(since), since, now)
+        };
+    }
 }
 
 /// The sending end of a flow.

@@ -71,10 +71,10 @@ impl Settings {
         Framing { mss: self.mss, header: self.header }
     }
 
-    /// A timeout that a round trip through a few full buffers does not reach. Buffers that are meant to be
+    /// A timeout that a round trip through a few full queues does not reach. Queues that are meant to be
     /// infinite count for a quarter of a second.
-    pub fn default_min_rto(base_rtt: Time, buffer_drain: Time) -> Time {
-        let slowest = (base_rtt + buffer_drain.min(Time::millis(250))) * 4;
+    pub fn default_min_rto(base_rtt: Time, queue_drain: Time) -> Time {
+        let slowest = (base_rtt + queue_drain.min(Time::millis(250))) * 4;
         Time::millis(slowest.0.div_ceil(Time::millis(1).0).clamp(1, 60_000))
     }
 

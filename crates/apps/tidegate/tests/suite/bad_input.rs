@@ -51,6 +51,8 @@ const CASES: &[(&str, &str, &[&str])] = &[
     ("\"20pkt\"", "\"200pkt\"", &["a.toml:10:7", "switch.ecn", "above the buffer", "below 100pkt"]),
     ("ecn = \"20pkt\"", "ecn = \"20pkt\"\n[switch.core]\nbuffer = \"10pkt\"", &["a.toml:10:7", "below 10pkt"]),
     ("\"20pkt\"", "{ \"1Gbps\" = \"20pkt\" }", &["a.toml:10:7", "no entry for the ports at 10Gbps"]),
+    ("\"20pkt\"", "\"100pkt\"", &["a.toml:10:7", "at or above the buffer"]),
+    ("buffer = \"100pkt\"", "shared_buffer = \"1MB\"\nalpha = 0.01", &["a.toml:11:7", "below 9.9KB"]),
     ("\"0-7\"", "\"0-16\"", &["a.toml:17:7", "host 16 is out of range", "0 to 15"]),
     ("load = 0.5", "load = 50", &["a.toml:19:8", "0.6 for 60%"]),
     ("load = 0.5", "load = nan", &["a.toml:19:8", "out of range"]),

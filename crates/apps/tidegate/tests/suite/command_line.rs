@@ -141,3 +141,16 @@ fn every_example_runs_to_its_end() {
     }
     assert!(count >= 5);
 }
+
+#[test]
+fn force_spares_what_no_earlier_result_lists() {
+    let desk = desk();
+    desk.write("theirs/summary.json", r#"{ "files": ["thesis.tex", "summary.json"] }"#)
+        .write("theirs/thesis.tex", "mine");
+    desk.refuses("run in/scenario.toml -o theirs --force", &["summary.json, which is not part of a result"]);
+    desk.run("run in/scenario.toml -o out");
+    desk.write("out/flows.csv", "mine")
+        .refuses("run in/scenario.toml -o out --force --csv", &["flows.csv, which is not part"]);
+    desk.write("blocked/inputs", "mine")
+        .refuses("run in/scenario.toml -o blocked", &["inputs, which is not part"]);
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, Int32Array, RecordBatch, UInt64Array};
+use arrow_array::{ArrayRef, DurationMicrosecondArray, Float64Array, Int32Array, RecordBatch, UInt64Array};
 use parquet::arrow::ArrowWriter;
 
 use crate::harness::Desk;
@@ -42,6 +42,8 @@ fn other_ways_of_saving_give_the_same_result() {
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\n,,,\n\n"),
         CLEAN.to_uppercase(),
+        format!("# {CLEAN}"),
+        format!("# src,dst,bytes and so on\n{CLEAN}"),
         format!("\u{feff}Flows of March, as measured\n\n{CLEAN}# the end\n"),
         "Start (us);Size;Destination;Source;note\n1,5;20KB;1;0;x\n0;3MB;1;2;\n0,25;1B;0;3;\"a;b\"".into(),
         "src,dst,bytes,start\n0.0,1.0,2e4,1.5us\n2,1,3.00E+06,0\n3,0,1.0,250 ns".into(),
@@ -55,7 +57,8 @@ fn other_ways_of_saving_give_the_same_result() {
 
 #[test]
 fn parquet_of_any_numeric_type_gives_the_same_result() {
-    let columns: [(_, ArrayRef); 4] = [
+    let columns: [(_, ArrayRef); 5] = [
+        ("deadline", Arc::new(DurationMicrosecondArray::from(vec![None, Some(5), None]))),
         ("src", Arc::new(Int32Array::from(vec![0, 2, 3]))),
         ("dst", Arc::new(UInt64Array::from(vec![1, 1, 0]))),
         ("bytes", Arc::new(Float64Array::from(vec![2e4, 3e6, 1.0]))),
@@ -70,7 +73,10 @@ fn parquet_of_any_numeric_type_gives_the_same_result() {
     desk.write("a.toml", SCENARIO)
         .write("list.parquet", &file)
         .run("run a.toml -o out --csv --set traffic.0.path=list.parquet");
-    assert_eq!(desk.read("out/flows.csv"), result_of(CLEAN));
+    assert_eq!(
+        desk.read("out/flows.csv"),
+        result_of(CLEAN.replace("_ns", "_ns,deadline_ns").replace("3000000,0", "3000000,0,5000"))
+    );
     desk.refuses(
         "run a.toml --set traffic.0.path=list.parquet --set topology.hosts=3",
         &["list.parquet, row 3", "out of range"],
@@ -90,7 +96,9 @@ fn a_result_can_be_fed_back_as_a_list() {
 
 #[test]
 fn a_broken_row_is_named_with_its_cause() {
-    let cases: [(&str, &str, &[&str]); 11] = [
+    let cases: [(&str, &str, &[&str]); 13] = [
+        ("2,1,3000000", "#N/A,1,3000000", &["list.csv:3:1", "is not a host"]),
+        ("2,1,3000000", "# was,\"slow\n2,1,3000000", &["list.csv:3:", "close the quote"]),
         ("2,1,3000000", "2,4,3000000", &["list.csv:3:3", "host 4 is out of range", "0 to 3"]),
         ("2,1,3000000", "2,2,3000000", &["list.csv:3:1", "sends to itself"]),
         ("3000000", "lots", &["list.csv:3:5", "not a size"]),

@@ -1,9 +1,10 @@
 //! NICs, transports and their defaults.
 
+use tidegate::packet::Ending;
 use tidegate::traffic::Status;
 use tidegate::units::Time;
 
-use crate::harness::{assert_near, run, summary};
+use crate::harness::{Run, assert_near, run, scenario, summary};
 
 #[test]
 fn by_default_a_short_flow_does_not_wait_behind_its_hosts_long_one() {
@@ -79,5 +80,27 @@ fn udp_keeps_its_rate_until_it_is_stopped() {
     for (overrides, packets) in [(&[][..], 2_500), (&["traffic.0.rate=120Mbps"], 1_000)] {
         let record = run(text, overrides).flows[0];
         assert_eq!((record.status, record.delivered_bytes), (Status::Terminated, packets * 1_460));
+    }
+}
+
+#[test]
+fn acks_that_queue_behind_their_hosts_own_flows_cause_no_timeouts() {
+    let text = "topology = { kind = 'star', hosts = 8, rate = '10Gbps' }
+        traffic = [{ kind = 'all-to-all', size = '20KB', connections = 70 }]";
+    assert_eq!(summary(text, &["switch.buffer=1000pkt"]).timeouts, 0);
+    let forced = summary(text, &["switch.buffer=1000pkt", "transport.min_rto=500us"]);
+    assert!(forced.warnings.iter().any(|warning| warning.contains("raise transport.min_rto")), "{forced}");
+}
+
+#[test]
+fn a_run_stops_before_it_outgrows_its_memory() {
+    let fabric =
+        "duration = '1s'\ntopology = { kind = 'star', hosts = 3, rate = '100Gbps', delay = '500ms' }\n";
+    for group in
+        ["kind = 'permutation', transport = 'udp'", "kind = 'poisson', size = '1B', per_second = 1e6"]
+    {
+        let mut scenario = scenario(&format!("{fabric}traffic = [{{ {group} }}]"), &[]);
+        scenario.simulation.memory = 10_000_000;
+        assert_eq!(Run::of(scenario).outcome.ending, Ending::OutOfMemory);
     }
 }

@@ -11,7 +11,7 @@ use tidegate::traffic::Status;
 use tidegate::transport::Protocol;
 use tidegate::units::random::{Seed, Stream};
 
-use crate::harness::{Records, scenario, simulate};
+use crate::harness::{Records, Run, scenario, simulate};
 
 struct Author {
     random: Stream,
@@ -236,5 +236,27 @@ fn a_resolved_scenario_is_the_same_scenario() {
         let second = scenario(&first.resolved, &[]);
         assert_eq!(first.resolved, second.resolved);
         assert_same(&simulate(first, &Tuning::default()), &simulate(&second, &Tuning::default()));
+    });
+}
+
+#[test]
+fn a_warm_up_changes_only_what_is_measured() {
+    for_each_scenario(150, |first| {
+        let [none, some] = ["warmup=0s", "warmup=57.5us"].map(|warmup| {
+            let flows = Run::of(scenario(&first.resolved, &[warmup])).flows;
+            flows
+                .into_iter()
+                .map(|record| {
+                    (
+                        record.flow,
+                        record.status,
+                        record.delivered_bytes,
+                        record.timeouts,
+                        (record.status == Status::Finished).then_some(record.elapsed),
+                    )
+                })
+                .collect::<Vec<_>>()
+        });
+        none.iter().zip(&some).for_each(|(none, some)| assert_eq!(none, some));
     });
 }

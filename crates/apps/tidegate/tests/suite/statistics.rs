@@ -73,3 +73,30 @@ fn only_groups_that_overlap_add_up_to_an_overload() {
     assert!(summary(text, &[]).warnings[0].contains("140%"));
     assert_eq!(summary(text, &["traffic.1.start=5ms"]).warnings, [""; 0]);
 }
+
+#[test]
+fn timeouts_count_with_their_back_off_and_only_until_the_data_is_there() {
+    let text = "topology = { kind = 'star', hosts = 2, rate = '10Gbps' }
+        traffic = [{ kind = 'bulk', src = [0], dst = [1], size = '1KB' }]";
+    let outage = |host: u32, from: &str| {
+        let link = format!("link = ['host-{host}', 'switch-0']");
+        let events = format!(
+            "event=[{{ {link}, at = '{from}', state = 'down' }}, {{ {link}, at = '20ms', state = 'up' }}]"
+        );
+        run(text, &[&events]).flows[0]
+    };
+    let (lost_data, lost_ack) = (outage(1, "0s"), outage(0, "1us"));
+    assert!(
+        lost_data.timeouts == 5 && lost_data.elapsed - lost_data.stalled < Time::micros(10),
+        "{lost_data:?}"
+    );
+    assert!(lost_ack.timeouts == 5 && lost_ack.stalled < Time::micros(10), "{lost_ack:?}");
+}
+
+#[test]
+fn a_slowed_link_counts_toward_overload() {
+    let text = "topology = { kind = 'dumbbell', hosts = 4, rate = '1Gbps' }
+        traffic = [{ kind = 'poisson', size = '5KB', load = 0.5, flows = 100 }]
+        event = [{ at = '0s', link = ['switch-0', 'switch-1'], rate = '250Mbps' }]";
+    assert!(summary(text, &[]).warnings[0].contains("200%"));
+}

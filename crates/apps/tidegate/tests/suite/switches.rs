@@ -145,3 +145,39 @@ fn a_partition_ends_the_run() {
     let run = run(ACROSS, &["event=[{ at = '0s', link = ['host-15', 'edge-7'], state = 'down' }]"]);
     assert_eq!((run.flows[0].status, run.flows[0].timeouts), (Status::Failed, 16));
 }
+
+#[test]
+fn a_sender_at_the_links_own_rate_does_not_lock_another_out() {
+    let text = "duration = '100ms'
+        topology = { kind = 'star', hosts = 3, rate = '10Gbps' }
+        traffic = [{ kind = 'bulk', src = [0, 1], dst = [2] }]";
+    let least = |overrides: &[&str]| {
+        run(text, overrides).flows.iter().map(|record| record.delivered_bytes).min().unwrap()
+    };
+    for transport in ["transport.kind=newreno", "transport.kind=cubic", "transport.kind=udp"] {
+        // Together they deliver 121 MB.
+        assert!(least(&[transport]) > 20_000_000, "{transport}");
+        assert!(least(&[transport, "switch.shared_buffer=300KB"]) > 20_000_000, "{transport}");
+    }
+    assert!(least(&["transport.kind=udp", "switch.dither=false"]) < 1_000_000);
+}
+
+#[test]
+fn the_default_threshold_is_within_reach_of_a_shared_buffer() {
+    let run = run(BURST, &["switch.shared_buffer=100KB", "switch.alpha=0.25"]);
+    assert!(run.outcome.totals.marks > 0);
+}
+
+#[test]
+fn events_elsewhere_leave_a_flows_ideal_time_alone() {
+    let text = "topology = { kind = 'leaf-spine', leaves = 3, spines = 2, hosts_per_leaf = 2, rate = ['1Gbps', '10Gbps'] }
+        traffic = [{ kind = 'bulk', src = [0], dst = [2], size = '1MB' }]";
+    let events = [
+        "link = ['host-1', 'leaf-0'], rate = '100Gbps'",
+        "link = ['leaf-2', 'spine-0'], rate = '100Gbps'",
+        "link = ['leaf-2', 'spine-0'], state = 'down'",
+    ];
+    for event in events {
+        assert_eq!(run(text, &[&format!("event=[{{ at = '1ms', {event} }}]")]).flows, run(text, &[]).flows);
+    }
+}

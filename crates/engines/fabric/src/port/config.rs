@@ -49,6 +49,10 @@ pub struct QueueConfig {
     pub mark_at: MarkAt,
     /// How many strict-priority classes there are. Packets of a later class join the last.
     pub classes: u8,
+    /// Whether a coin decides who gets the last place just after a drop.
+    pub dither: bool,
+    /// No packet is larger.
+    pub largest_packet: u16,
 }
 
 /// An amount of waiting: packets above bytes in one word, so that both are added and compared at once. Each

@@ -56,8 +56,7 @@ impl<B: Copy + Default> Port<B> {
         if self.busy_until <= now {
             return Admission::Leaves(now);
         }
-        if !ahead.has_room(bytes, self.limit) || !pool.admits(bytes, ahead) {
-            self.drops += 1;
+        if self.is_dropped(now, bytes, ahead, pool) {
             return out.lose(packet, Loss::Overflow);
         }
         self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
@@ -72,7 +71,7 @@ impl<B: Copy + Default> Port<B> {
     }
 
     pub(super) fn set_peak(&mut self, peak: Depth) {
-        (self.peak, self.calm) = (peak, self.left + peak.min(self.limit).min(self.marker.quiet()));
+        (self.peak, self.calm) = (peak, self.left + peak.min(self.safe).min(self.marker.quiet()));
     }
 
     /// The notes from the last packet forgotten on. A held port has none.

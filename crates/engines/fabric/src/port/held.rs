@@ -47,11 +47,14 @@ impl<B: Copy + Default> Port<B> {
             return Admission::Leaves(now);
         }
         let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(packet));
-        let port_has_room = self.joined.has_room(bytes, Depth::FULLEST);
-        if !(ahead.has_room(bytes, self.limit) && port_has_room && pool.admits(bytes, ahead)) {
-            self.drops += 1;
+        if !self.joined.has_room(bytes, Depth::FULLEST) {
+            self.tail.drops += 1;
             return out.lose(packet, Loss::Overflow);
         }
+        if self.is_dropped(now, bytes, ahead, pool) {
+            return out.lose(packet, Loss::Overflow);
+        }
+        let held = self.held.as_mut().expect("it is still held");
         if held.mark_at == MarkAt::Enqueue {
             self.marks += u64::from(packet.mark_if(self.marker.is_congested(ahead, now)));
         }

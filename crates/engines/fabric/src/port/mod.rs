@@ -1,7 +1,7 @@
 //! An output port: a queue in front of one direction of a link.
 //!
 //! A plain FIFO port knows when a packet will leave as soon as it accepts it, so it schedules the arrival
-//! at the next node at once and remembers only departure times (`eager`). Any other port holds the packets
+//! at the next node at once and remembers only sizes (`eager`). Any other port holds the packets
 //! and wakes when the link is free (`held`). Both give the same results where both apply.
 
 mod classes;
@@ -9,6 +9,7 @@ mod config;
 mod eager;
 mod held;
 mod meter;
+mod tail;
 
 pub(crate) use config::Depth;
 pub use config::{Ecn, MAX_BUFFER_BYTES, MarkAt, QueueConfig};
@@ -18,6 +19,7 @@ use tidegate_units::{ByteTime, Time};
 use self::config::Marker;
 use self::held::Held;
 use self::meter::Meter;
+use self::tail::Tail;
 use crate::schedule::{Address, Layout, Outbox};
 use crate::{Network, Packet, SharedBuffer};
 
@@ -49,12 +51,14 @@ impl Pool {
         (self.peak as i64 - self.headroom) as u64
     }
 
-    /// Whether a shared buffer, if there is one, takes a packet into a queue with `ahead` waiting.
+    /// Whether a shared buffer, if there is one, takes `count` packets into a queue with `ahead` waiting.
     #[inline]
-    fn admits(&self, bytes: u16, ahead: Depth) -> bool {
+    fn admits(&self, bytes: u16, ahead: Depth, count: u64) -> bool {
         self.shared.is_none_or(|shared| {
-            let free = shared.bytes - self.bytes();
-            u64::from(bytes) <= free && f64::from(ahead.bytes()) < shared.alpha * free as f64
+            let earlier = (count - 1) * u64::from(bytes);
+            let free = (shared.bytes - self.bytes()).saturating_sub(earlier);
+            u64::from(bytes) <= free
+                && ((u64::from(ahead.bytes()) + earlier) as f64) < shared.alpha * free as f64
         })
     }
 
@@ -82,10 +86,11 @@ pub struct Port<B> {
     meter: Meter,
 
     held: Option<Box<Held<B>>>,
-    limit: Depth,
+    /// Up to this depth, `tail` has nothing to say unless the pool is shared.
+    safe: Depth,
+    tail: Box<Tail>,
     peak: Depth,
     marks: u64,
-    drops: u64,
     marker: Marker,
     /// At a rate that needs it: a figure that changes when the queue empties, and when the first packet not
     /// forgotten starts if it has not.
@@ -101,7 +106,7 @@ impl<B: Copy + Default> Port<B> {
         let config = if topology.uplinks(node).contains(&port) { tier.up } else { tier.down };
         let is_plain = config.classes == 1 && config.mark_at == MarkAt::Enqueue;
         let timer = layout.timer(node, token);
-        let limit = Depth::level(config.buffer).min(Depth::FULLEST);
+        let tail = Box::new(Tail::new(&config, network.seed().named("dropping").numbered(port.into())));
         let marker = Marker::new(config.ecn, network.seed().named("marking").numbered(port.into()));
         Self {
             busy_until: Time::ZERO,
@@ -114,10 +119,10 @@ impl<B: Copy + Default> Port<B> {
             notes: Box::default(),
             meter: Meter::default(),
             held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
-            limit,
+            safe: tail.safe_depth(config.largest_packet),
+            tail,
             peak: Depth::default(),
             marks: 0,
-            drops: 0,
             marker,
             known_start: None,
         }
@@ -167,7 +172,7 @@ impl<B: Copy + Default> Port<B> {
     /// packet must go to [`Port::admit_exactly`].
     #[inline]
     pub(crate) fn may_lack_shared_room(&self, bytes: u16, pool: &Pool) -> bool {
-        !pool.admits(bytes, self.depth())
+        !pool.admits(bytes, self.depth(), 2)
     }
 
     /// [`Port::admit`] without the quick way.
@@ -184,6 +189,13 @@ impl<B: Copy + Default> Port<B> {
         } else {
             self.admit_eager(now, packet, pool, out)
         }
+    }
+
+    /// Whether to drop a packet that finds `ahead` waiting in its class.
+    #[inline]
+    fn is_dropped(&mut self, now: Time, bytes: u16, ahead: Depth, pool: &Pool) -> bool {
+        (ahead.with(bytes).exceeds(self.safe) || pool.shared.is_some())
+            && self.tail.drops(now, bytes, ahead, pool, self.byte_time)
     }
 
     /// Takes the link from `start`, and says when and where the packet arrives.
@@ -217,7 +229,7 @@ impl<B: Copy + Default> Port<B> {
         self.known_start = None;
         let peak = self.peak;
         self.set_peak(self.depth());
-        let (marks, drops) = (std::mem::take(&mut self.marks), std::mem::take(&mut self.drops));
+        let (marks, drops) = (std::mem::take(&mut self.marks), std::mem::take(&mut self.tail.drops));
         PortUse {
             peak_packets: peak.packets(),
             peak_bytes: peak.bytes(),

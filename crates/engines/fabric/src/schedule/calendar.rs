@@ -48,6 +48,8 @@ struct Store<B> {
     occupied: Vec<u64>,
     /// The most recently emptied last, since it is still in the cache.
     spare: Vec<Chunk<B>>,
+    /// How many more chunks it has made than freed.
+    made: i64,
 }
 
 #[derive(Default)]
@@ -83,6 +85,7 @@ impl<B: Copy + Default> Calendar<B> {
                 slots: std::iter::repeat_with(Slot::default).take(slots).collect(),
                 occupied: vec![0; slots / 64],
                 spare: Vec::new(),
+                made: 0,
             },
             far: BinaryHeap::new(),
         }
@@ -193,7 +196,15 @@ impl<B: Copy + Default> Calendar<B> {
         if self.store.spare.len() < MAX_SPARE_CHUNKS {
             chunk.clear();
             self.store.spare.push(chunk);
+        } else {
+            self.store.made -= 1;
         }
+    }
+
+    /// The memory that it has taken for events. Chunks change hands, so only the sum over all workers counts.
+    pub fn bytes(&self) -> i64 {
+        self.store.made * (CHUNK_EVENTS * size_of::<Event<B>>()) as i64
+            + (self.far.capacity() * size_of::<Far<B>>()) as i64
     }
 
     /// Every packet on its way to a node.
@@ -210,6 +221,7 @@ impl<B: Copy> Store<B> {
     #[cold]
     #[inline(never)]
     fn renew(&mut self, lane: &mut Chunk<B>, slot: usize, shard: usize, key: u64, packet: &Packet<B>) {
+        self.made += i64::from(self.spare.is_empty());
         let old =
             std::mem::replace(lane, self.spare.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK_EVENTS)));
         lane.push(Event { key, packet: *packet });

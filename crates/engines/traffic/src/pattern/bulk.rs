@@ -89,8 +89,15 @@ pub(super) fn all_at_once(
     check_connections(connections)?;
     let (flows, endless) = (pairs * u64::from(connections), size.is_none());
     let offered = if endless { context.constant_load(&ends, flows) } else { Vec::new() };
+    let burst_per_host = flows.div_ceil(ends.senders.len() as u64);
     let generator = Generator { ends, targets, connections, size, seed: context.seed };
-    Ok(Plan { burst: flows, endless, offered, ..generated(generator, flows, Generator::flows) })
+    Ok(Plan {
+        burst: flows,
+        burst_per_host,
+        endless,
+        offered,
+        ..generated(generator, flows, Generator::flows)
+    })
 }
 
 impl<F: Fn(&Ends, usize) -> Vec<u32>> Generator<F> {

@@ -75,6 +75,7 @@ impl Pattern for Incast {
             Time::ZERO..Time::from_secs_f64(self.per_second.map_or(0.0, |rate| queries as f64 / rate));
         Ok(Plan {
             burst,
+            burst_per_host: self.connections.into(),
             offered,
             active,
             ..generated(generator, queries.saturating_mul(burst), Generator::flows)

@@ -118,6 +118,7 @@ where
         arrivals,
         flows,
         burst: 1,
+        burst_per_host: 1,
         rows: 0,
         endless: false,
         offered: Vec::new(),

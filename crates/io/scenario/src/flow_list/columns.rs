@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use tidegate_traffic::{Arrival, MAX_FLOW_BYTES};
 use tidegate_units::{Bytes, DecimalError, Time, scale_decimal};
 
-use super::Rows;
+use super::{Numbers, Rows};
 use crate::error::{Error, closest, split_fix};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,7 +131,7 @@ impl Columns {
                 Err("the cell is empty; fill it in, or remove the row".into())
             };
         }
-        let number = plain_number(text, is_time, rows.may_use_decimal_commas())?;
+        let number = plain_number(text, is_time, rows.numbers())?;
         let value = match (scale_decimal(&number, column.scale.unwrap_or(1)), column.scale) {
             (Ok((0, true)), _) => 0,
             (Ok(_), None) => {
@@ -164,14 +164,16 @@ impl Columns {
 }
 
 /// The text with a decimal point, unless its separators could mean two things.
-fn plain_number(text: &str, may_have_fraction: bool, decimal_commas: bool) -> Result<Cow<'_, str>, String> {
-    let Some((whole, rest)) = text.split_once(['.', ',']) else { return Ok(text.into()) };
+fn plain_number(text: &str, may_have_fraction: bool, numbers: Numbers) -> Result<Cow<'_, str>, String> {
+    let Some((whole, rest)) = text.split_once(['.', ',']).filter(|_| numbers != Numbers::Exact) else {
+        return Ok(text.into());
+    };
     let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
     let looks_grouped = digits == 3
         && (1..=3).contains(&whole.len())
         && !whole.starts_with('0')
         && !rest.contains(['e', 'E']);
-    let has_comma = text.contains(',');
+    let (has_comma, decimal_commas) = (text.contains(','), numbers == Numbers::EitherMark);
     let is_surely_decimal = !has_comma && !decimal_commas && (may_have_fraction || digits < rest.len());
     if rest.contains(['.', ',']) || (looks_grouped && !is_surely_decimal) || (has_comma && !decimal_commas) {
         return Err(format!(

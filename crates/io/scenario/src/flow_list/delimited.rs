@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
-use super::Rows;
 use super::columns::recognise;
+use super::{Numbers, Rows};
 use crate::document::open_text;
 use crate::error::{Error, Place};
 
@@ -25,13 +25,18 @@ impl Delimited {
     /// Opens the file at the first row that names two known columns, with the separator that makes it do so.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let mut first_row = None;
-        for separator in SEPARATORS {
+        // NumPy writes its header as a comment, so those are tried last.
+        for (separator, in_comments) in [false, true]
+            .into_iter()
+            .flat_map(|in_comments| SEPARATORS.map(|separator| (separator, in_comments)))
+        {
             let mut head = Self::with_separator(path, separator, HEAD_BYTES)?;
             let mut skipped = 0;
-            while head.advance()? {
-                if (0..head.width()).filter_map(|column| recognise(head.cell(column))).count() >= 2 {
+            while head.read()? {
+                let known = (0..head.width()).filter_map(|column| recognise(head.cell(column))).count();
+                if known >= 2 && head.cell(0).starts_with('#') == in_comments {
                     let mut rows = Self::with_separator(path, separator, u64::MAX)?;
-                    (0..=skipped).try_for_each(|_| rows.advance().map(drop))?;
+                    (0..=skipped).try_for_each(|_| rows.read().map(drop))?;
                     return Ok(rows);
                 }
                 first_row.get_or_insert_with(|| head.place(None));
@@ -52,6 +57,10 @@ impl Delimited {
         let reader =
             ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(source);
         Ok(Self { path: path.into(), separator, reader, record: ByteRecord::new() })
+    }
+
+    fn read(&mut self) -> Result<bool, Error> {
+        self.reader.read_byte_record(&mut self.record).map_err(|cause| unreadable(&self.path, &cause))
     }
 
     /// The current row's line. The parser's own count stops before the line ends that it skips to reach a row.
@@ -80,13 +89,24 @@ fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> Error {
 
 impl Rows for Delimited {
     fn advance(&mut self) -> Result<bool, Error> {
-        while self
-            .reader
-            .read_byte_record(&mut self.record)
-            .map_err(|cause| unreadable(&self.path, &cause))?
-        {
-            if (0..self.width()).any(|column| !self.cell(column).is_empty()) && !self.cell(0).starts_with('#')
+        while self.read()? {
+            // A stray quote would otherwise swallow the rows after it.
+            if let Some(column) =
+                self.record.iter().position(|cell| cell.iter().any(|byte| matches!(byte, b'\n' | b'\r')))
             {
+                let fix = "close the quote, and keep each cell on one line";
+                return Err(Error::new(
+                    self.place(Some(column)),
+                    "a quoted cell runs past the end of its line",
+                    fix,
+                ));
+            }
+            // A spreadsheet's #N/A or a label such as #1 starts a row, not a comment.
+            let is_comment = self
+                .cell(0)
+                .strip_prefix('#')
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '#']) || self.width() < 3);
+            if !is_comment && (0..self.width()).any(|column| !self.cell(column).is_empty()) {
                 return Ok(true);
             }
         }
@@ -115,7 +135,7 @@ impl Rows for Delimited {
         Place::Text { origin: self.path.display().to_string(), line: self.line(), text, span }
     }
 
-    fn may_use_decimal_commas(&self) -> bool {
-        self.separator == b';'
+    fn numbers(&self) -> Numbers {
+        if self.separator == b';' { Numbers::EitherMark } else { Numbers::DecimalPoints }
     }
 }

@@ -47,8 +47,17 @@ trait Rows: Send {
     fn cell(&self, column: usize) -> &str;
     /// A cell of the current row, or all of it.
     fn place(&self, column: Option<usize>) -> Place;
-    /// Whether the file may come from a place where a comma marks decimals and a point thousands.
-    fn may_use_decimal_commas(&self) -> bool;
+    fn numbers(&self) -> Numbers;
+}
+
+/// How a file writes its numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Numbers {
+    /// They were typed values, and have no thousands separators.
+    Exact,
+    DecimalPoints,
+    /// It may come from a place where a comma marks decimals and a point thousands.
+    EitherMark,
 }
 
 struct Reader {

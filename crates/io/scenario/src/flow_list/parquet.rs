@@ -4,12 +4,14 @@ use std::fs::File;
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::DurationNanosecondType;
 use arrow_array::{Array, RecordBatchReader, StringArray};
-use arrow_schema::{ArrowError, DataType};
+use arrow_cast::cast;
+use arrow_schema::{ArrowError, DataType, TimeUnit};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
-use super::Rows;
 use super::columns::recognise;
+use super::{Numbers, Rows};
 use crate::error::{Error, Place};
 
 pub(super) struct Parquet {
@@ -29,6 +31,19 @@ fn unreadable(origin: &str, cause: &dyn std::fmt::Display) -> Error {
     Error::new(Place::Named(origin.into()), format!("cannot read the flow list as Parquet: {cause}"), fix)
 }
 
+/// A duration keeps its unit.
+fn as_text(column: &dyn Array) -> Result<StringArray, ArrowError> {
+    if !matches!(column.data_type(), DataType::Duration(_)) {
+        return Ok(cast(column, &DataType::Utf8)?.as_string().clone());
+    }
+    let nanos = cast(column, &DataType::Duration(TimeUnit::Nanosecond))?;
+    Ok(nanos
+        .as_primitive::<DurationNanosecondType>()
+        .iter()
+        .map(|nanos| nanos.map(|nanos| format!("{nanos}ns")))
+        .collect())
+}
+
 impl Parquet {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let origin = path.display().to_string();
@@ -41,13 +56,10 @@ impl Parquet {
 
     fn next_batch(&mut self) -> Result<bool, ArrowError> {
         let Some(batch) = self.batches.next().transpose()? else { return Ok(false) };
-        let as_text = |(header, column): (&String, _)| {
-            recognise(header)
-                .map(|_| Ok(arrow_cast::cast(column, &DataType::Utf8)?.as_string().clone()))
-                .transpose()
-        };
-        let columns = batch.columns().iter().map(AsRef::as_ref);
-        self.batch = self.headers.iter().zip(columns).map(as_text).collect::<Result<_, ArrowError>>()?;
+        let columns = self.headers.iter().zip(batch.columns());
+        self.batch = columns
+            .map(|(header, column)| recognise(header).map(|_| as_text(column)).transpose())
+            .collect::<Result<_, _>>()?;
         self.cursor = (0, batch.num_rows());
         Ok(true)
     }
@@ -87,7 +99,7 @@ impl Rows for Parquet {
         })
     }
 
-    fn may_use_decimal_commas(&self) -> bool {
-        false
+    fn numbers(&self) -> Numbers {
+        Numbers::Exact
     }
 }

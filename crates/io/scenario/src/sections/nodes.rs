@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::section::{Section, put, to_table};
 
 /// The keys of `[switch]` that a drop-tail NIC follows unless `[host]` sets them.
-const DROP_TAIL_KEYS: [&str; 3] = ["buffer", "ecn", "ecn_at"];
+const DROP_TAIL_KEYS: [&str; 4] = ["buffer", "ecn", "ecn_at", "dither"];
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -56,6 +56,7 @@ impl<'d> Nodes<'d> {
             buffer: host.take("buffer")?,
             ecn: host.take("ecn")?,
             ecn_at: host.take("ecn_at")?,
+            dither: host.take("dither")?.or(common.dither),
             classes: host.take("classes")?.or(common.classes),
             latency: host.take::<Time>("latency")?,
             ..SwitchSettings::default()

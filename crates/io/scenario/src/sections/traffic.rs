@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use tidegate_fabric::{Network, Packet};
-use tidegate_packet::Simulation;
+use tidegate_packet::{Carriage, Simulation};
 use tidegate_traffic::pattern::Context;
 use tidegate_traffic::{Deadline, Group, MAX_FLOWS};
 use tidegate_units::{Invalid, Time};
@@ -58,10 +58,10 @@ pub(crate) struct Surroundings<'a> {
     pub registry: &'a Registry,
     pub directory: &'a Path,
     pub duration: Option<Time>,
-    pub memory: &'a mut Budget,
-    pub inputs: &'a mut Vec<Input>,
-    pub notes: &'a mut Vec<String>,
-    /// Of the groups so far.
+    // What the groups so far have left and added.
+    pub memory: Budget,
+    pub inputs: Vec<Input>,
+    pub notes: Vec<String>,
     pub groups: Vec<Group>,
 }
 
@@ -123,8 +123,15 @@ impl<'d> Draft<'d> {
         Ok(Self { section, kind, name, tenant, start, stop, deadline, choice, priority, resolved })
     }
 
+    pub fn carriage(&self, default_min_rto: Time) -> Carriage {
+        Carriage {
+            transport: self.choice.transport(default_min_rto),
+            class: self.priority.unwrap_or(Packet::<()>::CLASSES - 1),
+        }
+    }
+
     /// Adds the group to `around.groups`, and returns its resolved table.
-    pub fn plan(mut self, around: &mut Surroundings<'_>) -> Result<Table, Error> {
+    pub fn plan(&mut self, around: &mut Surroundings<'_>) -> Result<Table, Error> {
         self.check_fit(around)?;
         let (network, section) = (around.network, &mut self.section);
         let line_rate = network.topology().links()[0].rate;
@@ -164,13 +171,19 @@ impl<'d> Draft<'d> {
             let fix = format!("a run takes up to {MAX_FLOWS}; lower the rate or the duration");
             return Err(section.error("", format!("this makes about {flows} flows"), fix));
         }
-        let Self { name, tenant, start, stop, deadline, mut resolved, .. } = self;
-        around.groups.push(Group { name, tenant, start, stop, deadline, plan });
-        resolved.extend(settings);
-        Ok(resolved)
+        let Self { start, stop, deadline, .. } = *self;
+        around.groups.push(Group {
+            name: self.name.clone(),
+            tenant: self.tenant.clone(),
+            start,
+            stop,
+            deadline,
+            plan,
+        });
+        Ok(self.resolved.clone().into_iter().chain(settings).collect())
     }
 
-    fn check_fit(&self, around: &Surroundings<'_>) -> Result<(), Error> {
+    fn check_fit(&self, around: &mut Surroundings<'_>) -> Result<(), Error> {
         let (section, network) = (&self.section, around.network);
         if around.groups.iter().any(|group| group.name == self.name) {
             return Err(section.error(
@@ -188,6 +201,12 @@ impl<'d> Draft<'d> {
         }
         let classes =
             network.topology().tiers().iter().map(|tier| network.config(tier.nodes.start).up.classes).max();
+        if self.priority.is_none() && classes == Some(1) {
+            around.notes.push(format!(
+                "{} is background traffic, which has no effect with one class; set switch.classes = 2.",
+                self.name
+            ));
+        }
         if let Some(priority) = self.priority.filter(|&priority| Some(priority) >= classes) {
             let fix = format!("raise switch.classes to {}, or leave it out", priority + 1);
             return Err(section.error("priority", format!("no port has a class {priority}"), fix));

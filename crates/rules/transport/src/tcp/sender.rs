@@ -249,7 +249,7 @@ impl Sender {
         if self.rto_at > now {
             return;
         }
-        self.progress.timeouts += 1;
+        self.progress.on_timeout(now.since(self.rto.current()), now, self.retries > 0);
         if self.retries == self.config.max_retries {
             (self.stage, self.rto_at) = (Stage::GaveUp, Time::NEVER);
             return;

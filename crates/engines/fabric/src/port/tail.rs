@@ -1,0 +1,52 @@
+//! Dropping at a full queue.
+//!
+//! With exact clocks, a sender at the link's own rate refills every place the instant it is freed, and locks
+//! the others out for good (Floyd and Jacobson's phase effects). In a real network jitter decides who gets the
+//! last place. Here a coin does: just after a drop, a packet that would fill the queue again is dropped half
+//! the time. A queue that has not overflowed is never affected.
+
+use tidegate_units::random::Seed;
+use tidegate_units::{ByteTime, Time};
+
+use super::{Depth, Pool, QueueConfig};
+
+/// A place left empty in a shorter queue could leave the link idle.
+const LEAST_DITHERED: u32 = 8;
+
+pub(super) struct Tail {
+    limit: Depth,
+    /// Absent if drops are exact.
+    coin: Option<Seed>,
+    last_overflow: Option<Time>,
+    pub drops: u64,
+}
+
+impl Tail {
+    pub fn new(config: &QueueConfig, seed: Seed) -> Self {
+        let limit = Depth::level(config.buffer).min(Depth::FULLEST);
+        Self { limit, coin: config.dither.then_some(seed), last_overflow: None, drops: 0 }
+    }
+
+    /// Up to this depth the port's own limit drops nothing, if no packet is larger than `largest`.
+    pub fn safe_depth(&self, largest: u16) -> Depth {
+        self.limit - self.limit.min(Depth::default().with(largest))
+    }
+
+    /// Whether to drop a packet that finds `ahead` waiting.
+    pub fn drops(&mut self, now: Time, bytes: u16, ahead: Depth, pool: &Pool, byte_time: ByteTime) -> bool {
+        let is_dropped = if ahead.has_room(bytes, self.limit) && pool.admits(bytes, ahead, 1) {
+            let is_last = !(ahead.with(bytes).has_room(bytes, self.limit) && pool.admits(bytes, ahead, 2));
+            let is_contested = self.last_overflow.is_some_and(|at| now - at <= byte_time.of(bytes) * 2);
+            let is_open = is_last && is_contested && ahead.packets() >= LEAST_DITHERED;
+            self.coin.as_mut().filter(|_| is_open).is_some_and(|coin| {
+                *coin = coin.numbered(0);
+                coin.fraction() < 0.5
+            })
+        } else {
+            self.last_overflow = Some(now);
+            true
+        };
+        self.drops += u64::from(is_dropped);
+        is_dropped
+    }
+}
