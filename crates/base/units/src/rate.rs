@@ -100,6 +100,11 @@ impl ByteTime {
         self.0 >> Self::FRACTION_BITS
     }
 
+    /// The time to send `bytes`, without the rounding of each packet.
+    pub fn of_many(self, bytes: u64) -> Time {
+        Time(((u128::from(self.0) * u128::from(bytes)) >> Self::FRACTION_BITS) as u64)
+    }
+
     /// The time to send one packet of `bytes`.
     #[inline]
     pub fn of(self, bytes: u16) -> Time {

@@ -21,7 +21,7 @@ pub struct SharedBuffer {
 }
 
 /// How many events go through the three loops at a time.
-const BLOCK: usize = 256;
+const BLOCK: usize = 512;
 // In place of a port: for a timer or a packet whose TTL has run out, and for one that has no route.
 const STOPPED: u32 = u32::MAX;
 const NO_ROUTE: u32 = u32::MAX - 1;
@@ -242,6 +242,10 @@ impl<B: Copy + Default> Nodes<B> for Switches<B> {
             }
         }
         out.scratch = (ports, arrivals);
+    }
+
+    fn fold_tallies(&mut self) -> Time {
+        self.ports.iter_mut().map(Port::fold_tally).min().unwrap_or_default()
     }
 
     fn prefetch(&self, events: usize) -> u64 {

@@ -23,6 +23,10 @@ impl Nodes<()> for Log {
             .for_each(|event| self.0[event.node()].push((out.calendar.clock().time(event), event.token())));
     }
 
+    fn fold_tallies(&mut self) -> Time {
+        Time::ZERO
+    }
+
     fn prefetch(&self, _: usize) -> u64 {
         0
     }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use tidegate_fabric::schedule::{Chunk, Layout, Worker};
+use tidegate_fabric::schedule::{Chunk, Layout, Nodes, Worker};
 use tidegate_fabric::{Network, Switches};
+
+use tidegate_units::Time;
 
 use crate::annex::Annexes;
 use crate::host::Hosts;
@@ -13,6 +15,8 @@ use crate::wire::Body;
 #[repr(align(128))]
 pub(crate) struct Shard<'a> {
     index: usize,
+    /// When its ports' tallies must next be folded.
+    fold_at: Time,
     pub inbox: Vec<Chunk<Body>>,
     pub members: Members<'a>,
 }
@@ -30,11 +34,18 @@ impl<'a> Shard<'a> {
         } else {
             Members::Switches(Switches::new(network, layout, nodes))
         };
-        Self { index, inbox: Vec::new(), members }
+        Self { index, fold_at: Time::ZERO, inbox: Vec::new(), members }
     }
 
     #[inline]
     pub fn run(&mut self, worker: &mut Worker<Body>) {
+        if worker.out.end > self.fold_at {
+            let lifetime = match &mut self.members {
+                Members::Hosts(hosts) => hosts.fold_tallies(),
+                Members::Switches(switches) => switches.fold_tallies(),
+            };
+            self.fold_at = worker.out.calendar.base() + lifetime;
+        }
         match &mut self.members {
             Members::Hosts(hosts) => worker.run(self.index, &mut self.inbox, hosts),
             Members::Switches(switches) => worker.run(self.index, &mut self.inbox, switches),

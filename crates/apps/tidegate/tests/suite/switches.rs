@@ -82,6 +82,19 @@ fn a_queue_that_stays_busy_for_gigabytes_keeps_its_count() {
 }
 
 #[test]
+fn a_queue_that_stands_for_hours_keeps_its_mean() {
+    let text = "duration = '3h'
+        warmup = '1min'
+        topology = { kind = 'star', hosts = 3, rate = '100Kbps' }
+        transport = { kind = 'udp' }
+        traffic = [{ kind = 'bulk', src = [1, 2], dst = [0], size = '6KB' }, { kind = 'bulk', src = [1], dst = [0] }]";
+    // The first burst leaves a queue that the endless flow, at the link's own rate, never lets drain.
+    let port = run(text, &[]).port("switch-0", "host-0");
+    assert_near(port.byte_seconds / (179.0 * 60.0), 6_200.0, 0.001);
+    assert_eq!(port.busy, Time::secs(179 * 60));
+}
+
+#[test]
 fn a_switchs_peak_is_that_of_the_sum_not_the_sum_of_peaks() {
     let text = "topology = { kind = 'star', hosts = 12, rate = '1Gbps', delay = '0s' }
         transport = { kind = 'udp' }

@@ -33,7 +33,7 @@ impl<B: Copy + Default> Port<B> {
         *self.notes.get_mut(joined.packets() as usize)? = joined.bytes();
         pool.headroom += i64::from(self.joined.bytes().wrapping_sub(joined.bytes()) as i32);
         self.joined = joined;
-        self.meter.on_wait(bytes, start - now);
+        self.tally.add(bytes, start - now);
         Some(start)
     }
 
@@ -54,6 +54,7 @@ impl<B: Copy + Default> Port<B> {
         }
         let (bytes, ahead) = (packet.bytes(), self.depth());
         if self.busy_until <= now {
+            self.tally.add(bytes, Time::ZERO);
             return Admission::Leaves(now);
         }
         if self.is_dropped(now, bytes, ahead, pool) {
@@ -63,7 +64,12 @@ impl<B: Copy + Default> Port<B> {
         self.joined = self.joined.with(bytes);
         self.notes[self.joined.packets() as usize] = self.joined.bytes();
         pool.headroom -= i64::from(bytes);
-        self.meter.on_wait(bytes, self.busy_until - now);
+        if self.depth().exceeds(self.safe) {
+            self.meter.on_transmit(bytes);
+            self.meter.on_wait(bytes, self.busy_until - now);
+        } else {
+            self.tally.add(bytes, self.busy_until - now);
+        }
         if self.depth().exceeds(self.peak) {
             self.set_peak(self.peak.max(self.depth()));
         }
@@ -84,7 +90,8 @@ impl<B: Copy + Default> Port<B> {
         self.live_notes().windows(2).map(|pair| (pair[1] - pair[0]) as u16)
     }
 
-    fn first_start(&self) -> Time {
+    /// When the packet on the link has been sent, if all that have started are forgotten.
+    pub(super) fn first_start(&self) -> Time {
         self.waiting_sizes().fold(self.busy_until, |start, bytes| start - self.byte_time.of(bytes))
     }
 
@@ -134,7 +141,7 @@ impl<B: Copy + Default> Port<B> {
     #[inline(never)]
     fn walk_started(&mut self, now: Time) -> u32 {
         // Only a packet that does not wait changes this.
-        let unnoted = self.meter.bytes().wrapping_sub(self.joined.bytes().into());
+        let unnoted = (self.meter.bytes() + self.tally.bytes()).wrapping_sub(self.joined.bytes().into());
         let known = self.known_start.as_deref().filter(|(then, _)| *then == unnoted);
         let (mut start, mut started) = (known.map_or_else(|| self.first_start(), |(_, start)| *start), 0);
         for bytes in self.waiting_sizes() {

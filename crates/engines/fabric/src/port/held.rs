@@ -3,6 +3,7 @@
 use tidegate_units::{ByteTime, Time};
 
 use super::classes::Classes;
+use super::meter::Meter;
 use super::{Admission, Depth, MarkAt, Pool, Port, QueueConfig};
 use crate::schedule::{Address, Outbox};
 use crate::{Change, Loss, Packet};
@@ -44,6 +45,7 @@ impl<B: Copy + Default> Port<B> {
             return out.lose(packet, Loss::Unreachable);
         }
         if self.joined.packets() == 0 && self.busy_until.max(held.paused_until) <= now {
+            self.meter.on_transmit(packet.bytes());
             return Admission::Leaves(now);
         }
         let (bytes, ahead) = (packet.bytes(), held.queue.depth_for(packet));
@@ -93,6 +95,7 @@ impl<B: Copy + Default> Port<B> {
                 let behind = held.queue.depth_for(&packet);
                 self.marks += u64::from(packet.mark_if(self.marker.is_congested(behind, now)));
             }
+            self.meter.on_transmit(packet.bytes());
             self.transmit(now, packet, out);
         }
         self.set_timer(out);
@@ -119,7 +122,10 @@ impl<B: Copy + Default> Port<B> {
         match change {
             Change::Down => held.is_down = true,
             Change::Up => held.is_down = false,
-            Change::Rate(rate) => self.byte_time = ByteTime::new(rate),
+            Change::Rate(rate) => {
+                self.meter.settle_busy(self.byte_time, &Meter::default());
+                self.byte_time = ByteTime::new(rate);
+            }
             Change::Pause(length) => held.paused_until = held.paused_until.max(now + length),
         }
         out.calendar.push(now, held.timer, &Packet::blank());

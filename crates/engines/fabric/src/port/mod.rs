@@ -18,7 +18,7 @@ use tidegate_units::{ByteTime, Time};
 
 use self::config::Marker;
 use self::held::Held;
-use self::meter::Meter;
+use self::meter::{Meter, Tally};
 use self::tail::Tail;
 use crate::schedule::{Address, Layout, Outbox};
 use crate::{Network, Packet, SharedBuffer};
@@ -83,10 +83,11 @@ pub struct Port<B> {
     /// The bytes of `joined` at each of its counts of packets. Empty for a held port, which thus never takes
     /// the quick way.
     notes: Box<[u32]>,
-    meter: Meter,
+    tally: Tally,
 
+    meter: Box<Meter>,
     held: Option<Box<Held<B>>>,
-    /// Up to this depth, `tail` has nothing to say unless the pool is shared.
+    /// Up to this depth, `tail` has nothing to say unless the pool is shared, and `tally` cannot overflow.
     safe: Depth,
     tail: Box<Tail>,
     peak: Depth,
@@ -105,21 +106,23 @@ impl<B: Copy + Default> Port<B> {
         let tier = network.config(node);
         let config = if topology.uplinks(node).contains(&port) { tier.up } else { tier.down };
         let is_plain = config.classes == 1 && config.mark_at == MarkAt::Enqueue;
+        let byte_time = ByteTime::new(topology.link(port).rate);
         let timer = layout.timer(node, token);
         let tail = Box::new(Tail::new(&config, network.seed().named("dropping").numbered(port.into())));
         let marker = Marker::new(config.ecn, network.seed().named("marking").numbered(port.into()));
         Self {
             busy_until: Time::ZERO,
-            byte_time: ByteTime::new(topology.link(port).rate),
+            byte_time,
             delay: network.hop(port).delay,
             peer: layout.arrival(peer.node, peer.port - topology.ports(peer.node).start),
             joined: Depth::default(),
             left: Depth::default(),
             calm: Depth::default(),
             notes: Box::default(),
-            meter: Meter::default(),
+            tally: Tally::default(),
+            meter: Box::default(),
             held: (!is_plain || layout.must_hold(topology, port)).then(|| Box::new(Held::new(config, timer))),
-            safe: tail.safe_depth(config.largest_packet),
+            safe: tail.safe_depth(config.largest_packet).min(Tally::depth_limit(byte_time)),
             tail,
             peak: Depth::default(),
             marks: 0,
@@ -137,16 +140,16 @@ impl<B: Copy + Default> Port<B> {
         self.joined - self.left
     }
 
-    /// Hands a packet to a port that has its pool to itself.
+    /// Hands a packet to a port that shares no memory with others.
     #[inline(always)]
-    pub fn offer(&mut self, now: Time, packet: Packet<B>, pool: &mut Pool, out: &mut Outbox<B>) -> Admission {
-        if let Some(start) = self.admit_quickly(now, packet.bytes(), pool) {
+    pub fn offer(&mut self, now: Time, packet: Packet<B>, out: &mut Outbox<B>) -> Admission {
+        if let Some(start) = self.admit_quickly(now, packet.bytes(), &mut Pool::default()) {
             self.transmit(start, packet, out);
             return Admission::Leaves(start);
         }
         // The address of a copy is taken, so that on the way above the packet can stay in registers.
         let mut packet = std::hint::black_box(packet);
-        let admission = self.admit_exactly(now, &mut packet, pool, out);
+        let admission = self.admit_exactly(now, &mut packet, &mut Pool::default(), out);
         if let Admission::Leaves(start) = admission {
             self.transmit(start, packet, out);
         }
@@ -201,9 +204,7 @@ impl<B: Copy + Default> Port<B> {
     /// Takes the link from `start`, and says when and where the packet arrives.
     #[inline(always)]
     pub(crate) fn occupy(&mut self, start: Time, bytes: u16) -> (Time, Address) {
-        let duration = self.byte_time.of(bytes);
-        self.busy_until = start + duration;
-        self.meter.on_transmit(bytes, duration);
+        self.busy_until = start + self.byte_time.of(bytes);
         (self.busy_until + self.delay, self.peer)
     }
 
@@ -213,19 +214,27 @@ impl<B: Copy + Default> Port<B> {
         out.sent.push((at, to, packet));
     }
 
+    /// Empties the counters of the quick way, and says how long they can now go without that.
+    pub fn fold_tally(&mut self) -> Time {
+        self.meter.absorb(std::mem::take(&mut self.tally));
+        Tally::lifetime(self.byte_time)
+    }
+
     /// What the port did from the start of the run, or the last call, until just before `now`.
     pub fn take_use(&mut self, now: Time, pool: &mut Pool) -> PortUse {
         self.retire(now.since(Time(1)), pool);
         // An eager port has already counted the future of its queue; a held one not even its past.
         let mut ahead = Meter::default();
         for (start, bytes) in self.waiting() {
-            ahead.on_transmit(bytes, Time::ZERO);
+            ahead.on_transmit(bytes);
             ahead.on_wait(bytes, start - now);
         }
         if self.held.is_some() {
             ahead.on_join(self.depth(), now);
         }
-        ahead.on_busy(self.busy_until.since(now));
+        self.fold_tally();
+        self.meter.settle_busy(self.byte_time, &ahead);
+        let unsent = self.first_start().since(now);
         self.known_start = None;
         let peak = self.peak;
         self.set_peak(self.depth());
@@ -235,7 +244,7 @@ impl<B: Copy + Default> Port<B> {
             peak_bytes: peak.bytes(),
             marks,
             drops,
-            ..self.meter.take(ahead)
+            ..self.meter.take(ahead, unsent)
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::Packet;
 /// A batch of events for one shard and one window, in no order.
 pub type Chunk<B> = Vec<Event<B>>;
 
-const CHUNK_EVENTS: usize = 128;
+const CHUNK_EVENTS: usize = 256;
 /// Chunks travel between workers, and one that gets more than it uses must let some go.
 const MAX_SPARE_CHUNKS: usize = 4_096;
 const MAX_LANES: usize = 1 << 16;

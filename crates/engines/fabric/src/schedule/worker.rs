@@ -24,6 +24,9 @@ pub trait Nodes<B> {
     /// times faster than the events would one by one.
     fn prefetch(&self, events: usize) -> u64;
 
+    /// Calls [`crate::port::Port::fold_tally`] on every port, and returns the least answer.
+    fn fold_tallies(&mut self) -> Time;
+
     /// A timer has fired. Timers cannot be cancelled, so it may be stale.
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox<B>);
 }

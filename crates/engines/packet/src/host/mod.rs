@@ -87,7 +87,7 @@ impl<'a> Hosts<'a> {
     pub fn new(network: &Network, layout: &Layout, hosts: Range<u32>, annexes: &'a Annexes) -> Self {
         let nic = |host| {
             let port = Port::new(network, layout, network.topology().ports(host).start, NIC_TIMER);
-            Nic { port, pool: Pool::default(), sent: Amount::default(), timer: layout.timer(host, NIC_TIMER) }
+            Nic { port, sent: Amount::default(), timer: layout.timer(host, NIC_TIMER) }
         };
         Self {
             first_host: hosts.start,
@@ -105,7 +105,7 @@ impl<'a> Hosts<'a> {
     }
 
     pub fn take_use(&mut self, now: Time, ports: &mut Vec<PortUse>) {
-        ports.extend(self.nics.iter_mut().map(|nic| nic.port.take_use(now, &mut nic.pool)));
+        ports.extend(self.nics.iter_mut().map(|nic| nic.port.take_use(now, &mut Pool::default())));
     }
 
     pub fn held(&self) -> impl Iterator<Item = &Packet> {
@@ -129,8 +129,7 @@ impl<'a> Hosts<'a> {
     }
 
     fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
-        let Nic { port, pool, .. } = &mut self.nics[node];
-        port.wake(now, pool, out, |packet, out| {
+        self.nics[node].port.wake(now, &mut Pool::default(), out, |packet, out| {
             if let Some(slot) = packet.body.sender_slot()
                 && let Some(sending) = self.senders.get_mut(slot as usize)
                 && sending.end.label == packet.label()
@@ -179,6 +178,10 @@ impl Nodes<Body> for Hosts<'_> {
                 self.wake(event.node(), event.token(), now, out);
             }
         }
+    }
+
+    fn fold_tallies(&mut self) -> Time {
+        self.nics.iter_mut().map(|nic| nic.port.fold_tally()).min().unwrap_or_default()
     }
 
     fn prefetch(&self, events: usize) -> u64 {

@@ -1,6 +1,6 @@
 //! A host's port, and the bound on what each flow may queue at it.
 
-use tidegate_fabric::port::{Admission, Pool, Port};
+use tidegate_fabric::port::{Admission, Port};
 use tidegate_fabric::schedule::Address;
 use tidegate_units::Time;
 
@@ -9,7 +9,6 @@ use crate::wire::{Body, Outbox, Packet};
 
 pub(crate) struct Nic {
     pub(super) port: Port<Body>,
-    pub(super) pool: Pool,
     pub(super) sent: Amount,
     pub(super) timer: Address,
 }
@@ -18,7 +17,7 @@ impl Nic {
     #[inline(always)]
     pub fn send(&mut self, now: Time, packet: Packet, out: &mut Outbox) -> Admission {
         self.sent.count(packet.bytes());
-        self.port.offer(now, packet, &mut self.pool, out)
+        self.port.offer(now, packet, out)
     }
 }
 
