@@ -55,6 +55,25 @@ pub struct Plan {
     pub active: Range<Time>,
 }
 
+impl Plan {
+    /// A plan for about so many finite `flows`, which start one by one and have no steady rate.
+    pub fn new<I>(flows: u64, generate: impl Fn() -> I + Send + Sync + 'static) -> Self
+    where
+        I: Iterator<Item = Arrival> + Send + 'static,
+    {
+        Self {
+            arrivals: Box::new(move || Box::new(generate().map(Ok))),
+            flows,
+            burst: 1,
+            burst_per_host: 1,
+            rows: 0,
+            endless: false,
+            offered: Vec::new(),
+            active: Time::ZERO..Time::LIMIT,
+        }
+    }
+}
+
 /// One `[[traffic]]`.
 pub struct Group {
     /// Unique in a scenario.

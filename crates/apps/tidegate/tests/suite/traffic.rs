@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use tidegate::traffic::{Flow, Workload};
+use tidegate::traffic::pattern::{Context, Pattern};
+use tidegate::traffic::{Arrival, Flow, Plan, Workload};
 use tidegate::transport::Framing;
-use tidegate::units::Time;
+use tidegate::units::{Bytes, Invalid, Time};
+use tidegate::{Registry, Scenario};
 
-use crate::harness::{assert_near, repository, run, scenario};
+use crate::harness::{Run, assert_near, repository, run, scenario};
 
 const FABRIC: &str = "topology = { kind = 'fat-tree', k = 4, rate = '10Gbps' }\n";
 
@@ -117,4 +119,27 @@ fn named_sizes_have_the_means_of_the_published_files() {
             1e-9,
         );
     }
+}
+
+/// Each host sends to the next.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Ring {
+    size: Bytes,
+}
+
+impl Pattern for Ring {
+    const KIND: &'static str = "ring";
+
+    fn plan(&self, context: &Context<'_>) -> Result<Plan, Invalid> {
+        let (hosts, bytes) = (context.hosts(), Some(self.size.0));
+        let flow = move |src| Arrival { src, dst: (src + 1) % hosts, bytes, ..Arrival::default() };
+        Ok(Plan::new(hosts.into(), move || (0..hosts).map(flow)))
+    }
+}
+
+#[test]
+fn another_crate_can_add_a_pattern() {
+    let text = format!("{FABRIC}traffic = [{{ kind = 'ring', size = '5KB' }}]");
+    let run = Run::of(Scenario::parse(&text, &[], &Registry::default().with_pattern::<Ring>()).unwrap());
+    assert_eq!(run.flows.iter().filter(|record| record.delivered_bytes == 5_000).count(), 16);
 }

@@ -16,7 +16,7 @@ use tidegate_units::{Invalid, Rate, Time};
 
 use crate::deadline::{exponential, whole_nanos};
 use crate::hosts::Ends;
-use crate::{Arrival, Arrivals, MAX_FLOWS, Plan};
+use crate::{Arrival, MAX_FLOWS, Plan};
 
 /// A kind of traffic, implemented on the struct of its settings.
 pub trait Pattern: Serialize + DeserializeOwned + 'static {
@@ -113,17 +113,7 @@ where
     I: Iterator<Item = Arrival> + Send + 'static,
 {
     let state = Arc::new(state);
-    let arrivals = Box::new(move || Box::new(generate(Arc::clone(&state)).map(Ok)) as Arrivals);
-    Plan {
-        arrivals,
-        flows,
-        burst: 1,
-        burst_per_host: 1,
-        rows: 0,
-        endless: false,
-        offered: Vec::new(),
-        active: Time::ZERO..Time::LIMIT,
-    }
+    Plan::new(flows, move || generate(Arc::clone(&state)))
 }
 
 fn one() -> u32 {
