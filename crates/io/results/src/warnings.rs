@@ -76,11 +76,15 @@ pub(crate) fn for_run(
 fn about_timeouts(group: &GroupSummary, stalls: Stalls, min_rto: Time) -> Option<String> {
     let (name, count) = (&group.name, group.flows.count + group.endless);
     let share = stalls.stalled_seconds / stalls.elapsed_seconds;
-    (share >= 1.0 / 3.0 || stalls.flows * 100 >= count.max(1)).then(|| {
-        format!(
-            "Timeouts dominate {name}: they took {:.0}% of its flows' time, and most of it for {} of {count} (min_rto is {min_rto:.3}).",
-            100.0 * share,
-            stalls.flows,
-        )
-    })
+    let what = match share >= 1.0 / 3.0 {
+        true => "",
+        false if stalls.flows * 100 >= count.max(1) => "the tail of ",
+        false => return None,
+    };
+    Some(format!(
+        "Timeouts dominate {what}{name}: they took {:.0}% of its flows' time, and most of it for {} of {count} \
+         (min_rto is {min_rto:.3}).",
+        100.0 * share,
+        stalls.flows,
+    ))
 }
