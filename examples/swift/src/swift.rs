@@ -2,7 +2,7 @@
 //! much.
 //!
 //! Only the fabric window is here; hosts in the simulator have no queue of their own for the second one to
-//! watch. The paper does not publish its parameters, so the defaults are ours.
+//! watch. The defaults are ours.
 
 use serde::{Deserialize, Serialize};
 use tidegate::congestion::{Ack, Algorithm, Cause, Congestion, Control, Controller, Path};
