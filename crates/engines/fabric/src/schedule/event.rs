@@ -35,6 +35,11 @@ impl Address {
         usize::from((self.0 >> (TIME_SHIFT + 1)) as u16)
     }
 
+    #[inline]
+    pub(super) fn node(self) -> usize {
+        (self.0 >> NODE_SHIFT) as usize
+    }
+
     /// The same node's timer with another token.
     #[inline]
     pub fn with_token(self, token: u32) -> Self {

@@ -58,7 +58,7 @@ impl<B: Copy + Default> Outbox<B> {
             return self.sent.push((at, timer, Packet::blank()));
         }
         let key = self.calendar.clock().key(timer, at - self.calendar.base());
-        let node = Event::<B> { key, packet: Packet::blank() }.node();
+        let node = timer.node();
         if self.timers[node].is_empty() {
             self.timed_nodes.push(node);
         }

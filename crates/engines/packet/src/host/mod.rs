@@ -39,6 +39,12 @@ pub(crate) struct End {
     pub timer: Timer,
 }
 
+/// The end of a packet's flow in `slot`. A packet that outlives its flow finds the slot empty or someone else's.
+#[inline(always)]
+fn end_of<'s, E: AsRef<End>>(packet: &Packet, ends: &'s mut Slab<E>, slot: u32) -> Option<&'s mut E> {
+    ends.get_mut(slot as usize).filter(|end| end.as_ref().label == packet.label())
+}
+
 /// A lazy timer. It is moved only to fire sooner; one that fires early finds nothing due and is set again.
 pub(crate) struct Timer {
     address: Address,
@@ -118,9 +124,7 @@ impl<'a> Hosts<'a> {
 
     /// Tells a receiver that a datagram of its flow was dropped.
     pub fn on_lost_datagram(&mut self, now: Time, packet: &Packet) {
-        if let Some(receiving) = self.receivers.get_mut(packet.body.slot() as usize)
-            && receiving.end.label == packet.label()
-        {
+        if let Some(receiving) = end_of(packet, &mut self.receivers, packet.body.slot()) {
             receiving.receiver.on_lost_datagram();
             if receiving.receiver.is_settled() {
                 self.ended.push((now, receiving.end.flow, receiving.end.entry));
@@ -131,8 +135,7 @@ impl<'a> Hosts<'a> {
     fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
         self.nics[node].port.wake(now, &mut Pool::default(), out, |packet, out| {
             if let Some(slot) = packet.body.sender_slot()
-                && let Some(sending) = self.senders.get_mut(slot as usize)
-                && sending.end.label == packet.label()
+                && let Some(sending) = end_of(packet, &mut self.senders, slot)
             {
                 sending.on_left_nic(now, out);
             }
@@ -141,23 +144,18 @@ impl<'a> Hosts<'a> {
 
     #[inline(always)]
     fn arrive(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
-        let (nic, slot) = (&mut self.nics[node], packet.body.slot() as usize);
+        let (nic, slot) = (&mut self.nics[node], packet.body.slot());
         let Some(kind) = packet.body.kind() else {
-            return self.senders[slot].on_wake(now, nic, out, &mut self.ended);
+            return self.senders[slot as usize].on_wake(now, nic, out, &mut self.ended);
         };
         self.delivered.count(packet.bytes());
         let segment = Segment { kind, seq: packet.body.seq(), bytes: packet.bytes() };
-        // A packet that outlives its flow finds the slot empty or someone else's.
         if kind.is_reply() {
             let sack = self.annexes.detach(packet);
-            if let Some(sending) =
-                self.senders.get_mut(slot).filter(|sending| sending.end.label == packet.label())
-            {
+            if let Some(sending) = end_of(packet, &mut self.senders, slot) {
                 sending.on_reply(now, segment, sack.as_ref(), nic, out, &mut self.ended);
             }
-        } else if let Some(receiving) =
-            self.receivers.get_mut(slot).filter(|receiving| receiving.end.label == packet.label())
-        {
+        } else if let Some(receiving) = end_of(packet, &mut self.receivers, slot) {
             receiving.on_segment(now, segment, packet.is_marked(), nic, self.annexes, out);
             if receiving.receiver.is_settled() {
                 self.ended.push((now, receiving.end.flow, receiving.end.entry));

@@ -15,6 +15,12 @@ pub(crate) struct Receiving {
     pub last_delivery: Time,
 }
 
+impl AsRef<End> for Receiving {
+    fn as_ref(&self) -> &End {
+        &self.end
+    }
+}
+
 impl Receiving {
     #[inline(always)]
     pub fn on_segment(

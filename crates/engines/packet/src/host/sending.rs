@@ -22,6 +22,12 @@ pub(crate) struct Sending {
     pub sender: Sender,
 }
 
+impl AsRef<End> for Sending {
+    fn as_ref(&self) -> &End {
+        &self.end
+    }
+}
+
 impl Sending {
     pub fn new(end: End, slot: u32, sender: Sender, carriage: &Carriage, nic: NicQueue) -> Self {
         let batch = match nic {
