@@ -170,9 +170,14 @@ impl<'scope, 'env, 'a> Crew<'scope, 'env, 'a> {
             && active.len() > 1
             && self.governor.as_mut().is_none_or(Governor::allows)
         {
-            self.share(events);
+            self.share(active, events);
+        } else {
+            self.run_alone(active);
         }
-        // That leaves the shards of any helper that never came.
+    }
+
+    #[inline]
+    fn run_alone(&mut self, active: &[usize]) {
         for &shard in active {
             if !self.shards[shard].inbox.is_empty() {
                 self.shards[shard].run(&mut self.workers[0]);
@@ -180,7 +185,7 @@ impl<'scope, 'env, 'a> Crew<'scope, 'env, 'a> {
         }
     }
 
-    fn share(&mut self, events: usize) {
+    fn share(&mut self, active: &[usize], events: usize) {
         let site = self.site;
         if self.workers.len() < site.workers.len() {
             self.hire();
@@ -197,6 +202,8 @@ impl<'scope, 'env, 'a> Crew<'scope, 'env, 'a> {
         let own_time = working.elapsed();
         self.workers.extend(site.workers[1..].iter().map(|worker| acquire(&worker.0)));
         self.shards.extend(site.shards.iter().map(acquire));
+        // That leaves the shards of any helper that never came.
+        self.run_alone(active);
         if let Some(governor) = &mut self.governor {
             governor.record(events, began.elapsed(), own_events, own_time);
         }
