@@ -17,7 +17,7 @@ class ScenarioError(ValueError):
 
 @final
 class Path:
-    """What a flow knows about its path when it starts."""
+    """What a flow knows about itself and its path when it starts."""
 
     mss: int
     """Payload bytes in a full segment."""
@@ -29,6 +29,10 @@ class Path:
     """The round trip of a full segment and its ACK through empty queues."""
     hops: int
     """Links between the two hosts."""
+    bytes: int | None
+    """The flow's payload, unless it is endless."""
+    deadline_ns: float | None
+    """The instant by which it should have finished."""
 
 @final
 class Ack:

@@ -24,6 +24,8 @@ pub struct Path {
     line_rate_bps: u64,
     base_rtt_ns: f64,
     hops: u32,
+    bytes: Option<u64>,
+    deadline_ns: Option<f64>,
 }
 
 #[pyclass(frozen, get_all, module = "tidegate")]
@@ -148,8 +150,9 @@ struct Maker(Py<PyAny>);
 
 impl Factory for Maker {
     fn controller(&self, path: &congestion::Path, control: &mut congestion::Control) -> AnyController {
-        let congestion::Path { mss, header, line_rate, base_rtt, hops } = *path;
-        let path = Path { mss, header, line_rate_bps: line_rate.0, base_rtt_ns: nanos(base_rtt), hops };
+        let congestion::Path { mss, header, line_rate, base_rtt, hops, bytes, deadline } = *path;
+        let (base_rtt_ns, deadline_ns) = (nanos(base_rtt), deadline.map(nanos));
+        let path = Path { mss, header, line_rate_bps: line_rate.0, base_rtt_ns, hops, bytes, deadline_ns };
         AnyController::new(or_abort(|py| {
             let instance =
                 Instance { object: self.0.call0(py)?, control: Py::new(py, Control::of(control))? };

@@ -94,6 +94,8 @@ impl<'a> Flows<'a> {
             line_rate: network.topology().line_rate(flow.src),
             base_rtt: ideal::path_rtt(&self.path, framing),
             hops: self.path.len() as u32,
+            bytes: flow.bytes,
+            deadline: flow.deadline.map(|deadline| flow.start + deadline),
         };
 
         let (src_shard, dst_shard) = (layout.shard_of(flow.src), layout.shard_of(flow.dst));

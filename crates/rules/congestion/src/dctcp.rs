@@ -56,9 +56,15 @@ pub struct Dctcp {
     window_before_cut: f64,
 }
 
-impl Controller for Dctcp {
+impl Dctcp {
+    /// The moving average of the share of bytes that were marked.
+    pub fn alpha(&self) -> f64 {
+        self.alpha
+    }
+
+    /// Takes in an ACK. After slow start the window gains `per_round` segments each round.
     #[inline(always)]
-    fn on_ack(&mut self, ack: &Ack, control: &mut Control) {
+    pub fn grow(&mut self, per_round: f64, ack: &Ack, control: &mut Control) {
         // Section 3.3, steps 2 to 8.
         self.bytes_acked += ack.bytes;
         self.bytes_marked += ack.marked_bytes;
@@ -67,16 +73,17 @@ impl Controller for Dctcp {
             self.alpha += self.g * (marked - self.alpha);
             (self.bytes_acked, self.bytes_marked) = (0, 0);
         }
-        self.reno.on_ack(ack, control);
+        self.reno.grow(per_round, ack, control);
     }
 
-    fn on_congestion(&mut self, event: &Congestion, control: &mut Control) {
+    /// Answers congestion. A mark takes half of `penalty` off the window.
+    pub fn cut(&mut self, penalty: f64, event: &Congestion, control: &mut Control) {
         if !event.repeat {
             self.window_before_cut = control.window;
         }
         if event.cause == Cause::Mark {
             // Section 3.3, step 9.
-            self.reno.reduce_to(control.window * (1.0 - self.alpha / 2.0), control);
+            self.reno.reduce_to(control.window * (1.0 - penalty / 2.0), control);
             return;
         }
         // Section 3.5: loss halves the window. After a mark in the same window it deepens that cut.
@@ -84,5 +91,21 @@ impl Controller for Dctcp {
             self.reno.reduce_to(self.window_before_cut / 2.0, control);
         }
         self.reno.on_congestion(event, control);
+    }
+
+    /// Ends slow start at the present window.
+    pub fn avoid_congestion(&mut self, control: &Control) {
+        self.reno.reduce_to(control.window, &mut { *control });
+    }
+}
+
+impl Controller for Dctcp {
+    #[inline(always)]
+    fn on_ack(&mut self, ack: &Ack, control: &mut Control) {
+        self.grow(1.0, ack, control);
+    }
+
+    fn on_congestion(&mut self, event: &Congestion, control: &mut Control) {
+        self.cut(self.alpha, event, control);
     }
 }

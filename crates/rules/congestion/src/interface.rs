@@ -22,7 +22,7 @@ impl Control {
     }
 }
 
-/// What a flow knows about its path when it starts.
+/// What a flow knows about itself and its path when it starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Path {
     /// Payload bytes in a full segment.
@@ -35,6 +35,10 @@ pub struct Path {
     pub base_rtt: Time,
     /// Links between the two hosts.
     pub hops: u32,
+    /// The flow's payload, unless it is endless.
+    pub bytes: Option<u64>,
+    /// The instant by which it should have finished.
+    pub deadline: Option<Time>,
 }
 
 /// An acknowledgement that reported new data, in order or by SACK.

@@ -4,8 +4,10 @@
 //! The sender does loss detection, retransmission and proportional rate reduction for it.
 
 pub mod cubic;
+pub mod d2tcp;
 pub mod dctcp;
 mod interface;
+pub mod l2dct;
 pub mod newreno;
 mod registry;
 

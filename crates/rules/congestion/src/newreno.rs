@@ -56,11 +56,10 @@ impl NewReno {
             control.window = 1.0;
         }
     }
-}
 
-impl Controller for NewReno {
+    /// Slow start, or else `per_round` more segments each round.
     #[inline]
-    fn on_ack(&mut self, ack: &Ack, control: &mut Control) {
+    pub fn grow(&self, per_round: f64, ack: &Ack, control: &mut Control) {
         if !ack.may_grow {
             return;
         }
@@ -69,8 +68,15 @@ impl Controller for NewReno {
             // RFC 3465 section 2.2, with L = 2.
             control.window = (control.window + segments.min(2.0)).min(self.ssthresh);
         } else {
-            control.window += segments / control.window;
+            control.window += per_round * segments / control.window;
         }
+    }
+}
+
+impl Controller for NewReno {
+    #[inline]
+    fn on_ack(&mut self, ack: &Ack, control: &mut Control) {
+        self.grow(1.0, ack, control);
     }
 
     fn on_congestion(&mut self, event: &Congestion, control: &mut Control) {

@@ -71,6 +71,8 @@ builtins! {
     NewReno: crate::newreno::Parameters,
     Cubic: crate::cubic::Parameters,
     Dctcp: crate::dctcp::Parameters,
+    D2tcp: crate::d2tcp::Parameters,
+    L2dct: crate::l2dct::Parameters,
 }
 
 impl Controller for AnyController {

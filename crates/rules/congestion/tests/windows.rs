@@ -1,7 +1,8 @@
 //! Each controller's window through scripted rounds, against its RFC's formulas.
 
 use tidegate_congestion::{
-    Ack, AnyController, Cause, Congestion, Control, Controller, Factory, Path, cubic, dctcp, newreno,
+    Ack, AnyController, Cause, Congestion, Control, Controller, Factory, Path, cubic, d2tcp, dctcp, l2dct,
+    newreno,
 };
 use tidegate_units::{Rate, Time};
 
@@ -14,7 +15,25 @@ struct Flow {
 
 impl Flow {
     fn new(algorithm: &dyn Factory, window: f64, rtt: Time) -> Self {
-        let path = Path { mss: 1_000, header: 40, line_rate: Rate::gbps(10), base_rtt: rtt, hops: 2 };
+        Self::of_size(algorithm, window, rtt, None, None)
+    }
+
+    fn of_size(
+        algorithm: &dyn Factory,
+        window: f64,
+        rtt: Time,
+        bytes: Option<u64>,
+        deadline: Option<Time>,
+    ) -> Self {
+        let path = Path {
+            mss: 1_000,
+            header: 40,
+            line_rate: Rate::gbps(10),
+            base_rtt: rtt,
+            hops: 2,
+            bytes,
+            deadline,
+        };
         let mut control = Control::new(window);
         Self { controller: algorithm.controller(&path, &mut control), control, now: Time::ZERO, rtt }
     }
@@ -85,6 +104,36 @@ fn dctcp_starts_as_cautious_as_reno() {
         Flow::new(&dctcp::Parameters::default(), 40.0, Time::micros(100)).hit(Cause::Mark, false),
         20.0
     );
+}
+
+#[test]
+fn d2tcp_yields_less_the_nearer_its_deadline() {
+    let parameters = d2tcp::Parameters { initial_alpha: 0.25, ..Default::default() };
+    // At three quarters of 100 segments each 100 us, 750 KB take 1 ms.
+    let kept = |deadline: Option<u64>, now| {
+        let deadline = deadline.map(Time::micros);
+        let mut flow = Flow::of_size(&parameters, 100.0, Time::micros(100), Some(750_000), deadline);
+        flow.now = Time::micros(now);
+        flow.hit(Cause::Mark, false)
+    };
+    assert_near(kept(Some(50_000), 0), 75.0, 1e-9);
+    assert_near(kept(Some(1_000), 0), 87.5, 1e-9);
+    assert_near(kept(Some(1_000), 900), 96.875, 1e-9);
+    assert_near(kept(Some(1_000), 1_001), 75.0, 1e-9);
+    assert_near(kept(None, 0), 87.5, 1e-9);
+}
+
+#[test]
+fn l2dct_grows_less_and_yields_more_as_a_flow_goes_on() {
+    let parameters = l2dct::Parameters { g: 0.0, initial_alpha: 0.25, ..Default::default() };
+    let mut flow = Flow::new(&parameters, 64.0, Time::micros(100));
+    // A quarter to the power 2.5 is a thirty-second.
+    assert_near(flow.hit(Cause::Mark, false), 63.0, 1e-9);
+    assert_near(flow.rounds(1), 64.0, 0.01);
+    let long = flow.rounds(20);
+    assert_near(flow.rounds(10) - long, 0.5, 0.01);
+    let before = flow.control.window;
+    assert_near(flow.hit(Cause::Mark, false) / before, 1.0 - 0.25f64.powf(0.125) / 2.0, 1e-9);
 }
 
 #[test]

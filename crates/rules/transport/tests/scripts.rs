@@ -9,8 +9,15 @@ use tidegate_units::random::Seed;
 use tidegate_units::{Rate, Time};
 
 const MSS: u64 = 10;
-const PATH: Path =
-    Path { mss: 10, header: 40, line_rate: Rate::gbps(1), base_rtt: Time::micros(100), hops: 2 };
+const PATH: Path = Path {
+    mss: 10,
+    header: 40,
+    line_rate: Rate::gbps(1),
+    base_rtt: Time::micros(100),
+    hops: 2,
+    bytes: None,
+    deadline: None,
+};
 const NONE: [u32; 0] = [];
 
 fn settings() -> Settings {
