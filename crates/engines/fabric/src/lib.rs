@@ -16,6 +16,6 @@ pub mod topology;
 
 pub use change::{Change, LinkEvent, PortChange};
 pub use network::{Hop, Network, TierConfig};
-pub use packet::{Label, Loss, Packet};
+pub use packet::{Label, Loss, Packet, Payload};
 pub use routing::{Routes, Routing};
-pub use switch::{SharedBuffer, Switches};
+pub use switch::{Agent, Detour, DetourPolicy, SharedBuffer, Switches, Visit};

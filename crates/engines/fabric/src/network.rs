@@ -9,7 +9,7 @@ use tidegate_units::{ByteTime, Rate, Time};
 use crate::paths::BestPaths;
 use crate::port::QueueConfig;
 use crate::topology::Topology;
-use crate::{Change, PortChange, Routes, Routing, SharedBuffer};
+use crate::{Change, DetourPolicy, PortChange, Routes, Routing, SharedBuffer};
 
 /// The settings that the nodes of one tier have in common.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct TierConfig {
     pub queues: BTreeMap<Rate, QueueConfig>,
     /// Memory that a switch's ports share.
     pub shared_buffer: Option<SharedBuffer>,
+    /// Where a packet goes that finds its port full, unless it is dropped.
+    pub detour: Option<DetourPolicy>,
     /// From a packet's arrival until it reaches its output queue.
     pub latency: Time,
     /// A packet is dropped if this is its `ttl`-th switch.
@@ -29,7 +31,7 @@ pub struct TierConfig {
 /// One link of a path, at its best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hop {
-    /// At the highest rate that it ever has or, if a failure may send a flow round it, that of `tier_best`.
+    /// At the highest rate that it ever has or, if a packet may stray round it, that of `tier_best`.
     pub byte_time: ByteTime,
     /// At the highest rate that any link of its tier ever has, or `byte_time` if the topology is not uniform.
     pub tier_best: ByteTime,
@@ -48,6 +50,8 @@ pub struct Network {
     fastest: Vec<ByteTime>,
     /// The best of each port that ever goes faster than it starts.
     sped_up: HashMap<u32, ByteTime>,
+    /// By port and time.
+    rate_changes: BTreeMap<(u32, Time), Rate>,
     has_failures: bool,
     /// Unless any path between two hosts is as good as another.
     best_paths: Option<BestPaths>,
@@ -65,11 +69,11 @@ impl Network {
         assert_eq!(tiers.len(), topology.tiers().len(), "one configuration per tier");
         changes.sort_by_key(|change| change.at);
         let mut fastest: Vec<_> = topology.links().iter().map(|link| ByteTime::new(link.rate)).collect();
-        let mut sped_up = HashMap::new();
-        for &PortChange { port, change, .. } in &changes {
-            if let Change::Rate(rate) = change
-                && rate > topology.link(port).rate
-            {
+        let (mut sped_up, mut rate_changes) = (HashMap::new(), BTreeMap::new());
+        for &PortChange { at, port, change, .. } in &changes {
+            let Change::Rate(rate) = change else { continue };
+            rate_changes.insert((port, at), rate);
+            if rate > topology.link(port).rate {
                 let byte_time = ByteTime::new(rate);
                 for best in [&mut fastest[topology.link_tier(port)], sped_up.entry(port).or_insert(byte_time)]
                 {
@@ -79,8 +83,18 @@ impl Network {
         }
         let has_failures = changes.iter().any(|change| change.change == Change::Down);
         let routes = Arc::new(Routes::new(Arc::clone(&topology), |tier| tiers[tier].routing, seed));
-        let network =
-            Self { topology, tiers, changes, routes, fastest, sped_up, has_failures, best_paths: None, seed };
+        let network = Self {
+            topology,
+            tiers,
+            changes,
+            routes,
+            fastest,
+            sped_up,
+            rate_changes,
+            has_failures,
+            best_paths: None,
+            seed,
+        };
         let best_paths = if network.topology.is_uniform() { None } else { BestPaths::new(&network) };
         Self { best_paths, ..network }
     }
@@ -128,7 +142,7 @@ impl Network {
             return Hop { byte_time, tier_best: byte_time, delay };
         }
         let tier_best = self.fastest[tier];
-        let is_fixed = !self.sped_up.is_empty() && (tier == 0 || !self.has_failures);
+        let is_fixed = !self.sped_up.is_empty() && (tier == 0 || !self.can_stray());
         Hop { byte_time: if is_fixed { own_best(port) } else { tier_best }, tier_best, delay }
     }
 
@@ -143,10 +157,27 @@ impl Network {
         self.has_failures
     }
 
+    /// Whether any switch detours packets.
+    pub fn has_detours(&self) -> bool {
+        self.tiers.iter().any(|tier| tier.detour.is_some())
+    }
+
+    /// Whether a packet may leave the shortest paths of the intact fabric.
+    pub(crate) fn can_stray(&self) -> bool {
+        self.has_failures || self.has_detours()
+    }
+
+    /// A port's rate at a given time.
+    #[inline]
+    pub fn rate_at(&self, port: u32, at: Time) -> Rate {
+        let changed = self.rate_changes.range((port, Time::ZERO)..=(port, at)).next_back();
+        changed.map_or_else(|| self.topology.link(port).rate, |(_, &rate)| rate)
+    }
+
     /// If not, no switch need count a packet's hops: it goes up and down once, and meets no TTL that low.
     pub(crate) fn ttl_can_expire(&self) -> bool {
         let is_low = |tier: &TierConfig| usize::from(tier.ttl) <= 2 * self.tiers.len();
-        !self.topology.is_layered() || self.has_failures() || self.tiers[1..].iter().any(is_low)
+        !self.topology.is_layered() || self.can_stray() || self.tiers[1..].iter().any(is_low)
     }
 
     /// The longest that any switch port takes to drain a full buffer of packets of `packet_bytes`.

@@ -19,12 +19,20 @@ impl Label {
     }
 }
 
+/// What hosts put in a packet.
+pub trait Payload: Copy + Default {
+    /// Its urgency within its class, for ports that go by rank: lower is sooner. It fits [`Packet::RANK_BITS`].
+    fn rank(&self) -> u32 {
+        0
+    }
+}
+
 /// The fields that switches read, around a `body` that only hosts do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Packet<B> {
     /// The flow's label above the destination, as ECMP hashes them.
     address: u64,
-    /// Size, class, ECN bits and switches crossed, in one word so that it stays in a register.
+    /// Size, class, flags and switches crossed, in one word so that it stays in a register.
     bits: u32,
     /// What the hosts say to each other.
     pub body: B,
@@ -33,11 +41,14 @@ pub struct Packet<B> {
 const CLASS_SHIFT: u32 = 16;
 const ECN_CAPABLE: u32 = 1 << 19;
 const MARKED: u32 = 1 << 20;
+const ALERT: u32 = 1 << 21;
 const CROSSED_SHIFT: u32 = 24;
 
 impl<B> Packet<B> {
     /// How many priority classes a packet can name.
     pub const CLASSES: u8 = 8;
+    /// How many bits a rank may have.
+    pub const RANK_BITS: u32 = 29;
 
     /// A packet of `bytes` on the wire. Class 0 is served first.
     #[inline]
@@ -48,6 +59,18 @@ impl<B> Packet<B> {
             bits: u32::from(bytes) | class | (u32::from(ecn_capable) * ECN_CAPABLE),
             body,
         }
+    }
+
+    /// Asks each switch to hand it to its [`crate::Agent`], as IP's router alert does.
+    #[inline]
+    pub fn alerting(self) -> Self {
+        Self { bits: self.bits | ALERT, ..self }
+    }
+
+    /// Whether it asks that.
+    #[inline]
+    pub fn is_alerting(&self) -> bool {
+        self.bits & ALERT != 0
     }
 
     /// The destination host.

@@ -37,7 +37,7 @@ impl BestPaths {
         let [first, last] = [topology.ports(src).start, topology.peer(topology.ports(dst).start).port]
             .map(|port| network.hop(port));
         let whole = |trunks: &[Hop]| [&[first], trunks, &[last]].concat();
-        if network.has_failures() {
+        if network.can_stray() {
             return vec![whole(&self.with_detours(network, src, dst))];
         }
         let mut known = self.by_racks.lock().unwrap_or_else(PoisonError::into_inner);

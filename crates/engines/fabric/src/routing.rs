@@ -151,6 +151,15 @@ impl Routes {
         })
     }
 
+    /// For each switch, a port on a shortest path to the switch `target`, if it has one.
+    pub fn toward(&self, target: u32) -> Vec<Option<u32>> {
+        let mut ports = vec![None; self.routers.len()];
+        self.visit_outward(target, |switch, port| {
+            ports[(switch - self.topology.hosts()) as usize].get_or_insert(port);
+        });
+        ports
+    }
+
     /// The ports of `switch` that lie on a shortest path to `dst`, a host of another switch.
     pub(crate) fn choices(&self, switch: u32, dst: u32) -> Vec<u32> {
         if self.are_searched() {
@@ -223,6 +232,6 @@ impl Routes {
 
 /// A switch's ports that lead to other switches.
 #[inline]
-fn trunks(topology: &Topology, switch: u32) -> std::ops::Range<u32> {
+pub(crate) fn trunks(topology: &Topology, switch: u32) -> std::ops::Range<u32> {
     if topology.tier_of(switch) == 1 { topology.uplinks(switch) } else { topology.ports(switch) }
 }

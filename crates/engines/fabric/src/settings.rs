@@ -9,9 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_untagged::UntaggedEnumVisitor;
 use tidegate_units::{Bytes, Invalid, QueueSize, Rate, Time};
 
-use crate::port::{Ecn, MAX_BUFFER_BYTES, MarkAt, QueueConfig};
+use crate::port::{Discipline, Ecn, MAX_BUFFER_BYTES, MarkAt, QueueConfig};
 use crate::topology::Topology;
-use crate::{Packet, Routing, SharedBuffer, TierConfig};
+use crate::{DetourPolicy, Packet, Routing, SharedBuffer, TierConfig};
 
 /// One value for every port, or a table of values by the port's rate.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,6 +21,17 @@ pub enum ByRate<T> {
     All(T),
     /// Such as `{ "1Gbps" = "20pkt", "10Gbps" = "65pkt" }`.
     Each(BTreeMap<Rate, T>),
+}
+
+/// What a switch does with a packet that finds its port full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Overflow {
+    /// Drops it.
+    #[default]
+    Drop,
+    /// DIBS: marks it and sends it to a neighbouring switch, or drops it if no port to one has room.
+    Detour,
 }
 
 /// Every switch. A table such as `[switch.core]` sets any of these keys for one tier.
@@ -38,9 +49,17 @@ pub struct SwitchSettings {
     /// Whether a coin decides who gets the last place in a queue just after a drop, as jitter would.
     #[schemars(extend("default" = true))]
     pub dither: Option<bool>,
-    /// How many strict-priority classes a port has, up to 8; by default as many as the traffic uses. A packet of
-    /// a later class joins the last.
+    /// The order in which a port sends. By default, the one that the transports need.
+    pub discipline: Option<Discipline>,
+    /// How many strict-priority classes a port has, up to 8; by default as many as the traffic and its transports use.
+    /// A packet of a later class joins the last.
     pub classes: Option<u8>,
+    /// What becomes of a packet that finds its port full.
+    #[schemars(extend("default" = Overflow::default()))]
+    pub overflow: Option<Overflow>,
+    /// Where detours go, if there are any.
+    #[schemars(extend("default" = DetourPolicy::default()))]
+    pub detour: Option<DetourPolicy>,
     /// Memory that a switch's ports share.
     pub shared_buffer: Option<Bytes>,
     /// A queue may grow while it is under this multiple of the free shared memory; by default 1.
@@ -65,10 +84,12 @@ pub struct Scale {
     pub packet_bytes: u16,
     /// How many priority classes the traffic uses.
     pub classes: u8,
+    /// The discipline that its transports need.
+    pub discipline: Discipline,
 }
 
 impl SwitchSettings {
-    /// The configuration of a tier. What was left to defaults is filled in.
+    /// The configuration of a tier. What was left to defaults is filled in, unless that follows the transports.
     pub fn resolve(&mut self, topology: &Topology, tier: usize, scale: Scale) -> Result<TierConfig, Invalid> {
         let shared_buffer = match (self.shared_buffer, self.alpha) {
             (None, Some(_)) => {
@@ -82,11 +103,7 @@ impl SwitchSettings {
             (Some(Bytes(bytes)), _) => Some(SharedBuffer { bytes, alpha: *self.alpha.get_or_insert(1.0) }),
         };
         Invalid::unless_within("alpha", self.alpha.unwrap_or(1.0), 0.001..=1e6)?;
-        Invalid::unless_within(
-            "classes",
-            *self.classes.get_or_insert(scale.classes),
-            1..=Packet::<()>::CLASSES,
-        )?;
+        Invalid::unless_within("classes", self.classes.unwrap_or(scale.classes), 1..=Packet::<()>::CLASSES)?;
         let ttl = *self.ttl.get_or_insert(u8::MAX);
         Invalid::unless_within("ttl", ttl, 1..=u8::MAX)?;
         let preset = topology.tiers()[tier].preset;
@@ -95,17 +112,28 @@ impl SwitchSettings {
         Invalid::unless_within("latency", latency, Time::ZERO..=Time::secs(1))?;
         self.ecn_at.get_or_insert_default();
         self.dither.get_or_insert(true);
+        let detours = *self.overflow.get_or_insert_default() == Overflow::Detour;
+        let detour = detours.then(|| *self.detour.get_or_insert_default());
 
         let ports = topology.typical_ports().filter(|&port| topology.tier_of(topology.owner(port)) == tier);
         let rates: BTreeSet<_> = ports.map(|port| topology.link(port).rate).collect();
-        let queues = rates.into_iter().map(|rate| Ok((rate, self.queue(rate, scale)?)));
+        let queues =
+            rates.into_iter().map(|rate| Ok((rate, self.queue(rate, topology.links()[0].rate, scale)?)));
         let queues = queues.collect::<Result<_, Invalid>>()?;
         self.buffer = Some(ByRate::of(&queues, |queue| queue.buffer));
         self.ecn = Some(ByRate::of(&queues, |queue| queue.ecn));
-        Ok(TierConfig { queues, shared_buffer, latency, ttl, routing: *self.routing.get_or_insert_default() })
+        Ok(TierConfig {
+            queues,
+            shared_buffer,
+            detour,
+            latency,
+            ttl,
+            routing: *self.routing.get_or_insert_default(),
+        })
     }
 
-    fn queue(&self, rate: Rate, scale: Scale) -> Result<QueueConfig, Invalid> {
+    fn queue(&self, rate: Rate, line_rate: Rate, scale: Scale) -> Result<QueueConfig, Invalid> {
+        let discipline = self.discipline.unwrap_or(scale.discipline);
         let (packet, in_flight) = (u64::from(scale.packet_bytes), rate.bytes_in(scale.base_rtt));
         let ecn = self.ecn.as_ref().map(|ecn| ecn.at("ecn", rate)).transpose()?;
         let threshold = match ecn {
@@ -116,8 +144,12 @@ impl SwitchSettings {
             (Some(buffer), _) => buffer.at("buffer", rate)?,
             (None, Some(Bytes(shared))) => QueueSize::Bytes(shared.min(MAX_BUFFER_BYTES)),
             (None, None) => {
-                let bytes = (100 * packet).max(in_flight.max(threshold).saturating_mul(4));
-                QueueSize::Bytes(bytes.min(MAX_BUFFER_BYTES))
+                let bytes = match discipline {
+                    // pFabric's authors give every port twice a host's BDP.
+                    Discipline::Rank => line_rate.bytes_in(scale.base_rtt).saturating_mul(2).max(8 * packet),
+                    _ => in_flight.saturating_mul(4).max(100 * packet),
+                };
+                QueueSize::Bytes(bytes.max(threshold.saturating_mul(4)).min(MAX_BUFFER_BYTES))
             }
         };
         if let QueueSize::Bytes(bytes) = buffer {
@@ -154,10 +186,14 @@ impl SwitchSettings {
             buffer,
             ecn,
             mark_at: self.ecn_at.unwrap_or_default(),
-            classes: self.classes.unwrap_or(1),
-            dither: self.dither.unwrap_or(true),
-            // An ACK with SACK blocks can be larger than a tiny segment.
-            largest_packet: scale.packet_bytes.saturating_add(40),
+            classes: self.classes.unwrap_or(scale.classes),
+            discipline,
+            // Only plain tail drop lets one sender lock the others out.
+            dither: self.dither != Some(false)
+                && discipline == Discipline::Fifo
+                && self.overflow != Some(Overflow::Detour),
+            // An ACK with its options can be larger than a tiny segment.
+            largest_packet: scale.packet_bytes.saturating_add(56),
         })
     }
 }

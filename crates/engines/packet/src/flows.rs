@@ -29,6 +29,7 @@ struct Open {
     warmup_bytes: u64,
     /// Whether it has had more than one path.
     rerouted: bool,
+    detours: u64,
 }
 
 pub(crate) struct Flows<'a> {
@@ -108,6 +109,7 @@ impl<'a> Flows<'a> {
             ideal,
             warmup_bytes: 0,
             rerouted: false,
+            detours: 0,
         }) as u32;
         let end = |peer, peer_slot, timer| End {
             flow: flow.id,
@@ -164,7 +166,7 @@ impl<'a> Flows<'a> {
         crew: &mut Crew<'_, '_, '_>,
         observer: &mut dyn Observer,
     ) -> io::Result<()> {
-        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted } =
+        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted, detours } =
             self.open.remove(entry as usize);
         let progress =
             crew.hosts(self.layout.shard_of(flow.src)).senders.remove(sender_slot as usize).sender.progress();
@@ -179,12 +181,13 @@ impl<'a> Flows<'a> {
             flow,
             status: if has_finished { Status::Finished } else { otherwise },
             elapsed: end.since(flow.start),
-            ideal: if rerouted { self.ideal(&flow, true) } else { ideal },
+            ideal: if rerouted || detours > 0 { self.ideal(&flow, true) } else { ideal },
             delivered_bytes,
             warmup_bytes: if self.in_warmup { delivered_bytes } else { warmup_bytes },
             retransmits: progress.retransmits,
             timeouts: progress.timeouts,
             stalled: progress.stalled_before(end),
+            detours,
         };
         observer.on_flow(&record)?;
         self.jobs.on_flow(&record).map_or(Ok(()), |job| observer.on_job(&job))
@@ -196,6 +199,13 @@ impl<'a> Flows<'a> {
             self.open.iter().filter(|(_, open)| filter(&open.flow)).map(|(entry, _)| entry as u32).collect();
         entries.sort_unstable_by_key(|&entry| self.open[entry as usize].flow.id);
         entries
+    }
+
+    /// Counts a detour for its packet's flow, if that is still open.
+    pub fn on_detour(&mut self, packet: &Packet, crew: &mut Crew<'_, '_, '_>) {
+        if let Some(entry) = crew.hosts(self.layout.shard_of(packet.dst())).entry_of(packet) {
+            self.open[entry as usize].detours += 1;
+        }
     }
 
     /// Notes the flows that a change of routes moves to or from a detour.

@@ -8,6 +8,7 @@ mod annex;
 mod config;
 mod coordinator;
 mod crew;
+mod detours;
 mod flows;
 mod host;
 mod ideal;
@@ -20,6 +21,7 @@ mod wire;
 
 pub use config::{Carriage, NicQueue, Simulation, Threads, Tuning};
 pub use coordinator::run;
+pub use detours::{DetourCount, Detours};
 pub use ideal::base_rtt;
 pub use outcome::{Amount, Ending, Observer, Outcome, Status, Totals};
 pub use probe::{Captured, FlowSample, PortSample, Probed, Probes};

@@ -7,7 +7,7 @@ use tidegate_fabric::port::PortUse;
 use tidegate_traffic::{FlowRecord, JobRecord};
 use tidegate_units::Time;
 
-use crate::{Captured, FlowSample, PortSample, Probed, Throughput};
+use crate::{Captured, Detours, FlowSample, PortSample, Probed, Throughput};
 
 /// Receives a run's records as they come, so that the engine need not keep them.
 pub trait Observer {
@@ -113,6 +113,10 @@ pub struct Totals {
     pub hops: u64,
     /// ECN marks set by any port.
     pub marks: u64,
+    /// Detours made by any switch.
+    pub detours: u64,
+    /// PASE's requests, answers and reports, each counted whenever a source or an arbitrator sends it on.
+    pub arbitration_messages: u64,
 }
 
 /// The end of a run.
@@ -132,6 +136,8 @@ pub struct Outcome {
     pub switch_peak_bytes: Vec<u64>,
     /// Each group's payload over time.
     pub throughput: Throughput,
+    /// Each switch's detours over time.
+    pub detours: Detours,
     /// How the probes fared.
     pub probed: Probed,
     /// The most threads that worked on one window.

@@ -24,7 +24,12 @@ pub(crate) struct Shard<'a> {
 
 pub(crate) enum Members<'a> {
     Hosts(Hosts<'a>),
-    Switches(Switches<Body>),
+    Switches(Switches<Body, NoAgent>),
+}
+
+pub(crate) struct NoAgent;
+impl tidegate_fabric::Agent<Body> for NoAgent {
+    fn on_alert(&mut self, _: crate::wire::Packet, _: &mut tidegate_fabric::Visit<'_, Body>) {}
 }
 
 impl<'a> Shard<'a> {
@@ -33,7 +38,7 @@ impl<'a> Shard<'a> {
         let members = if nodes.start < simulation.network.topology().hosts() {
             Members::Hosts(Hosts::new(simulation, layout, nodes, annexes))
         } else {
-            Members::Switches(Switches::new(&simulation.network, layout, nodes))
+            Members::Switches(Switches::new(&simulation.network, layout, nodes, None))
         };
         Self { index, fold_at: Time::ZERO, inbox: Vec::new(), members }
     }

@@ -19,6 +19,8 @@ pub(crate) struct Body {
     tag: u32,
 }
 
+impl tidegate_fabric::Payload for Body {}
+
 impl Body {
     /// From the sender in `sender_slot` to the receiver in `slot`.
     #[inline]

@@ -78,6 +78,8 @@ pub struct FlowRecord {
     pub timeouts: u64,
     /// How much of `elapsed` it spent waiting for them.
     pub stalled: Time,
+    /// Detours that its packets took while it was open, ACKs included.
+    pub detours: u64,
 }
 
 /// What became of a job.

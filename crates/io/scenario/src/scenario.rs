@@ -155,7 +155,12 @@ fn build_network(
     // Where there are classes at all, background traffic gets one to itself.
     let has_background = classes > 1 && drafts.iter().any(|draft| draft.priority.is_none());
     let classes = (classes + u8::from(has_background)).min(Packet::<()>::CLASSES);
-    let scale = Scale { base_rtt: Time::ZERO, packet_bytes: framing.full_bytes(), classes };
+    let scale = Scale {
+        base_rtt: Time::ZERO,
+        packet_bytes: framing.full_bytes(),
+        classes,
+        discipline: Default::default(),
+    };
     // The round trip does not depend on the buffers, but their defaults depend on it.
     let topology = Arc::new(topology);
     let sketch =

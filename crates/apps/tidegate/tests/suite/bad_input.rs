@@ -34,7 +34,7 @@ const CASES: &[(&str, &str, &[&str])] = &[
     ("k = 4", "k = 4\ndealy = \"1us\"", &["a.toml:6:1", "did you mean `delay`?"]),
     ("flows = 10", "flows = 10\ndeadlin = \"1ms\"", &["a.toml:21:1", "did you mean `deadline`?"]),
     ("\"fat-tree\"", "\"fattree\"", &["a.toml:4:8", "did you mean `fat-tree`?"]),
-    ("\"dctcp\"", "\"dtcp\"", &["a.toml:13:8", "did you mean `dctcp`?"]),
+    ("\"dctcp\"", "\"dctpc\"", &["a.toml:13:8", "did you mean `dctcp`?"]),
     ("\"poisson\"", "\"poison\"", &["a.toml:16:8", "did you mean `poisson`?"]),
     ("\"10KB\"", "\"web-serch\"", &["a.toml:18:8", "did you mean `web-search`?"]),
     ("\"10Gbps\"", "10", &["a.toml:6:8", "has no unit", "\"10Gbps\""]),

@@ -108,6 +108,9 @@ impl Author {
         ]);
         self.line(&["", "", "", "ecn_at = 'dequeue'"]);
         self.line(&["", "", "", "classes = 3"]);
+        self.line(&["", "", "", "", "", "discipline = 'rank'"]);
+        self.line(&["", "", "", "overflow = 'detour'"]);
+        self.line(&["", "detour = 'load-aware'", "detour = 'flow-based'", "detour = 'probabilistic'"]);
         self.line(&["", "", "latency = '450ns'"]);
         self.line(&["", "", "routing = 'single-path'"]);
         self.write("[host]");

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use tidegate_units::random::Seed;
 use tidegate_units::{QueueSize, Time};
 
+use super::Discipline;
+
 /// The most that any queue holds, whatever its limit in packets.
 pub const MAX_BUFFER_BYTES: u64 = 1_000_000_000;
 
@@ -39,7 +41,7 @@ pub enum MarkAt {
     Dequeue,
 }
 
-/// One port's queue. Each class has the buffer and the threshold to itself.
+/// One port's queue.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct QueueConfig {
     /// How much may wait.
@@ -48,7 +50,9 @@ pub struct QueueConfig {
     pub ecn: Ecn,
     /// Whether to mark on the way in or out.
     pub mark_at: MarkAt,
-    /// How many strict-priority classes there are. Packets of a later class join the last.
+    /// The order in which it sends.
+    pub discipline: Discipline,
+    /// How many FIFOs there are, each with the buffer and the threshold to itself. Packets of a later class join the last.
     pub classes: u8,
     /// Whether a coin decides who gets the last place just after a drop.
     pub dither: bool,

@@ -1,4 +1,4 @@
-//! The FIFO port that needs no event of its own.
+//! The FIFO that needs no event of its own.
 //!
 //! It notes the running total of bytes as each waiting packet joins. Waiting packets leave back to back, so
 //! that total and the time at which the link falls idle tell when each one starts.
@@ -13,15 +13,15 @@ use tidegate_units::Time;
 
 use super::{Admission, Depth, MAX_BUFFER_BYTES, Pool, Port};
 use crate::schedule::Outbox;
-use crate::{Loss, Packet};
+use crate::{Loss, Packet, Payload};
 
 /// A queue that stays long loses only a few packets between two looks, and this many are compared at once.
 const GLANCE: usize = 8;
 
-impl<B: Copy + Default> Port<B> {
-    /// Accepts a packet and says when it starts, if that takes no look at the queue.
+impl<B: Payload> Port<B> {
+    /// Accepts a packet and says when it starts, if that takes no look at the queue. It [may be eager](Port::may_be_eager).
     #[inline(always)]
-    pub(super) fn admit_quickly(&mut self, now: Time, bytes: u16, pool: &mut Pool) -> Option<Time> {
+    pub(crate) fn admit_quickly(&mut self, now: Time, bytes: u16, pool: &mut Pool) -> Option<Time> {
         // A link that is free has nothing waiting, whatever the notes say. A packet that does not wait
         // rewrites the note of the last one forgotten, with the same value.
         let waits = self.busy_until > now;
@@ -39,7 +39,7 @@ impl<B: Copy + Default> Port<B> {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn admit_eager(
+    pub(crate) fn admit_eager(
         &mut self,
         now: Time,
         packet: &mut Packet<B>,
@@ -52,7 +52,7 @@ impl<B: Copy + Default> Port<B> {
         {
             self.make_room();
         }
-        let (bytes, ahead) = (packet.bytes(), self.depth());
+        let (bytes, ahead) = (packet.bytes(), self.eager_depth());
         if self.busy_until <= now {
             self.tally.add(bytes, Time::ZERO);
             return Admission::Leaves(now);
@@ -64,7 +64,7 @@ impl<B: Copy + Default> Port<B> {
         self.joined = self.joined.with(bytes);
         self.notes[self.joined.packets() as usize] = self.joined.bytes();
         pool.headroom -= i64::from(bytes);
-        if self.depth().exceeds(self.safe) {
+        if self.eager_depth().exceeds(self.safe) {
             self.meter.on_transmit(bytes);
             self.meter.on_wait(bytes, self.busy_until - now);
         } else {
@@ -80,7 +80,7 @@ impl<B: Copy + Default> Port<B> {
         (self.peak, self.calm) = (peak, self.left + peak.min(self.safe).min(self.marker.quiet()));
     }
 
-    /// The notes from the last packet forgotten on. A held port has none.
+    /// The notes from the last packet forgotten on. A general port has none.
     #[inline]
     fn live_notes(&self) -> &[u32] {
         self.notes.get(self.left.packets() as usize..=self.joined.packets() as usize).unwrap_or_default()
@@ -104,7 +104,7 @@ impl<B: Copy + Default> Port<B> {
 
     /// Forgets the packets that have started onto the link by `now`.
     #[inline(always)]
-    pub(crate) fn retire(&mut self, now: Time, pool: &mut Pool) {
+    pub(super) fn retire(&mut self, now: Time, pool: &mut Pool) {
         if self.live_notes().len() < 2 {
             return;
         }
@@ -122,7 +122,8 @@ impl<B: Copy + Default> Port<B> {
 
     #[inline(always)]
     fn count_started(&self, now: Time) -> u32 {
-        let (notes, count) = (&self.notes[self.left.packets() as usize..], self.depth().packets() as usize);
+        let (notes, count) =
+            (&self.notes[self.left.packets() as usize..], self.eager_depth().packets() as usize);
         // A packet has started if no more than `begun` bytes are ahead of it in the running total.
         let unsent = self.busy_until.since(now).0.div_ceil(self.byte_time.whole_picos());
         let begun = self.joined.bytes() as i32 - unsent as i32;
@@ -164,7 +165,7 @@ impl<B: Copy + Default> Port<B> {
     /// Counts anew from the last packet forgotten, and grows the notes to several times what waits.
     #[cold]
     fn make_room(&mut self) {
-        let (depth, left) = (self.depth(), self.left);
+        let (depth, left) = (self.eager_depth(), self.left);
         let mut notes = std::mem::take(&mut self.notes).into_vec();
         let (room, kept) = (notes.len(), depth.packets() as usize + 1);
         notes.drain(..left.packets() as usize);

@@ -25,6 +25,8 @@ pub struct PortUse {
     pub marks: u64,
     /// Packets that found no room.
     pub drops: u64,
+    /// Packets that were sent another way instead.
+    pub detours: u64,
 }
 
 impl PortUse {
@@ -40,6 +42,7 @@ impl PortUse {
             byte_seconds: self.byte_seconds + next.byte_seconds,
             marks: self.marks + next.marks,
             drops: self.drops + next.drops,
+            detours: self.detours + next.detours,
         }
     }
 }

@@ -19,17 +19,29 @@ pub(super) struct Tail {
     coin: Option<Seed>,
     last_overflow: Option<Time>,
     pub drops: u64,
+    pub detours: u64,
 }
 
 impl Tail {
     pub fn new(config: &QueueConfig, seed: Seed) -> Self {
         let limit = Depth::level(config.buffer).min(Depth::FULLEST);
-        Self { limit, coin: config.dither.then_some(seed), last_overflow: None, drops: 0 }
+        Self { limit, coin: config.dither.then_some(seed), last_overflow: None, drops: 0, detours: 0 }
     }
 
     /// Up to this depth the port's own limit drops nothing, if no packet is larger than `largest`.
     pub fn safe_depth(&self, largest: u16) -> Depth {
         self.limit - self.limit.min(Depth::default().with(largest))
+    }
+
+    /// How much of its room a queue with `ahead` waiting has used: 1 if a packet of `bytes` does not fit, or else less.
+    pub fn fill(&self, bytes: u16, ahead: Depth, pool: &Pool) -> f64 {
+        if !(ahead.has_room(bytes, self.limit) && pool.admits(bytes, ahead, 1)) {
+            return 1.0;
+        }
+        let shared =
+            pool.shared.map_or(f64::INFINITY, |shared| shared.alpha * (shared.bytes - pool.bytes()) as f64);
+        let by_bytes = f64::from(ahead.bytes()) / shared.min(self.limit.bytes().into());
+        by_bytes.max(f64::from(ahead.packets()) / f64::from(self.limit.packets()))
     }
 
     /// Whether to drop a packet that finds `ahead` waiting.

@@ -9,7 +9,7 @@ use super::event::{Address, Event, MAX_NODES};
 use super::sort::{self, Sorter};
 use super::{Calendar, Chunk};
 use crate::port::Admission;
-use crate::{Loss, Packet};
+use crate::{Detour, Loss, Packet};
 
 /// From about this many shards, the fabric no longer fits the cache of a core.
 const PREFETCH_SHARDS: usize = 24;
@@ -18,6 +18,9 @@ const PREFETCH_SHARDS: usize = 24;
 pub trait Nodes<B> {
     /// Runs some of a step's events, each after [`Outbox::catch_up`]. Each node's are in order.
     fn run(&mut self, events: &mut [Event<B>], out: &mut Outbox<B>);
+
+    /// Every event of the step has run.
+    fn end_step(&mut self, _out: &mut Outbox<B>) {}
 
     /// Reads the memory that so many `events` are likely to need, and returns something that depends on all of
     /// it. In a large fabric a shard has left the cache between two windows, and a tight loop fetches it several
@@ -37,6 +40,8 @@ pub struct Outbox<B> {
     pub calendar: Calendar<B>,
     /// Packets that were dropped, for the engine to collect.
     pub losses: Vec<(Packet<B>, Loss)>,
+    /// Likewise those that were detoured.
+    pub detours: Vec<Detour<B>>,
     /// The current step runs events before this time: the window's end, unless it is cut short.
     pub end: Time,
     /// Packets and timers that were sent one by one. They are filed together once the shard has run, which is faster.
@@ -109,6 +114,7 @@ impl<B: Copy + Default> Worker<B> {
         let out = Outbox {
             calendar,
             losses: Vec::new(),
+            detours: Vec::new(),
             sent: Vec::new(),
             scratch: Default::default(),
             end: Time::ZERO,
@@ -143,6 +149,7 @@ impl<B: Copy + Default> Worker<B> {
         while let Some(node) = out.timed_nodes.pop() {
             out.fire_timers(node, u64::MAX, nodes);
         }
+        nodes.end_step(out);
         out.calendar.push_all(out.sent.iter().map(|(at, to, packet)| (*at, *to, packet)));
         out.sent.clear();
     }

@@ -57,6 +57,7 @@ impl Coordinator<'_, '_, '_, '_> {
         self.probes.iter_mut().for_each(|(sampler, _)| sampler.exchange(&mut ports));
         self.totals.hops += ports.iter().map(|port| port.packets).sum::<u64>();
         self.totals.marks += ports.iter().map(|port| port.marks).sum::<u64>();
+        self.totals.detours += ports.iter().map(|port| port.detours).sum::<u64>();
         (ports, peaks)
     }
 
@@ -99,6 +100,7 @@ impl Coordinator<'_, '_, '_, '_> {
             ports,
             switch_peak_bytes,
             throughput: self.throughput,
+            detours: self.detours,
             probed,
             threads: self.crew.threads_used(),
         })

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{io, thread};
 
 use tidegate_fabric::schedule::{Calendar, Layout};
-use tidegate_fabric::{Loss, PortChange, Routes};
+use tidegate_fabric::{Detour, Loss, PortChange, Routes};
 use tidegate_traffic::{Status, Workload};
 use tidegate_transport::Kind;
 use tidegate_units::Time;
@@ -18,7 +18,7 @@ use crate::flows::Flows;
 use crate::probe::{Sampler, Tap};
 use crate::shard::{Members, Shard};
 use crate::timeline::{Action, Timeline};
-use crate::{Ending, Observer, Outcome, Simulation, Throughput, Totals, Tuning};
+use crate::{Detours, Ending, Observer, Outcome, Simulation, Throughput, Totals, Tuning};
 
 /// Events between two reports of progress.
 const PROGRESS_EVENTS: usize = 200_000;
@@ -57,6 +57,7 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
             flows: Flows::new(simulation, &layout),
             timeline: Timeline::new(simulation),
             throughput: Throughput::new(origin, width * shortest.0.div_ceil(width.0)),
+            detours: Detours::new(shortest, topology.switches().len()),
             probes: simulation.probes.as_ref().map(|probes| {
                 (Sampler::new(probes, topology, &layout), Tap::new(probes, topology, &layout, &annexes))
             }),
@@ -82,6 +83,7 @@ struct Coordinator<'scope, 'env, 'a, 'o> {
     flows: Flows<'a>,
     timeline: Timeline,
     throughput: Throughput,
+    detours: Detours,
     probes: Option<(Sampler<'a>, Tap<'a>)>,
     failed_ports: BTreeSet<u32>,
     routes: Arc<Routes>,
@@ -202,10 +204,14 @@ impl Coordinator<'_, '_, '_, '_> {
         }
     }
 
-    /// Gathers the step's losses, then closes the flows that ended, in order of time and number.
+    /// Gathers the step's detours and losses, then closes the flows that ended, in order of time and number.
     #[inline]
     fn collect(&mut self) -> io::Result<()> {
         for worker in 0..self.crew.workers.len() {
+            while let Some(Detour { at, switch, packet }) = self.crew.workers[worker].out.detours.pop() {
+                self.detours.add(at, switch);
+                self.flows.on_detour(&packet, &mut self.crew);
+            }
             while let Some((packet, loss)) = self.crew.workers[worker].out.losses.pop() {
                 match loss {
                     Loss::Overflow => self.totals.overflowed.count(packet.bytes()),

@@ -149,7 +149,7 @@ impl<'a> Hosts<'a> {
     }
 
     fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
-        self.nics[node].port.wake(now, &mut Pool::default(), out, |packet, out| {
+        self.nics[node].port.wake(now, out, |packet, _, out| {
             if let Some(slot) = packet.body.sender_slot()
                 && let Some(sending) = end_of(packet, &mut self.senders, slot)
             {

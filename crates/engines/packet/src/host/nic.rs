@@ -17,7 +17,7 @@ impl Nic {
     #[inline(always)]
     pub fn send(&mut self, now: Time, packet: Packet, out: &mut Outbox) -> Admission {
         self.sent.count(packet.bytes());
-        self.port.offer(now, packet, out)
+        self.port.offer(now, packet, 0, out)
     }
 }
 
