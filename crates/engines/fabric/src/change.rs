@@ -56,13 +56,13 @@ pub struct LinkEvent {
     pub reroute_after: Time,
 }
 
-/// Whether a link works.
+/// Whether something works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// It works again.
     Up,
-    /// It drops what waits at both ends, and all that comes.
+    /// It has failed. A link drops what waits at both ends, and all that comes.
     Down,
 }
 
@@ -97,7 +97,7 @@ impl LinkEvent {
             let fix = format!("name them, as in [\"host-0\", {:?}]", topology.name(topology.rack_of(0)));
             return Err(Invalid::new("link", "a link has two ends", fix));
         };
-        let (from_node, to_node) = (find(topology, from)?, find(topology, to)?);
+        let (from_node, to_node) = (topology.require("link", from)?, topology.require("link", to)?);
         let ports = topology.ports(from_node);
         let links: Vec<_> = ports.clone().filter(|&port| topology.peer(port).node == to_node).collect();
         if links.is_empty() {
@@ -111,14 +111,4 @@ impl LinkEvent {
         Invalid::unless_within("index", index, 0..=links.len() as u32 - 1)?;
         Ok(vec![links[index as usize]])
     }
-}
-
-fn find(topology: &Topology, name: &str) -> Result<u32, Invalid> {
-    topology.look_up("link", name)?.ok_or_else(|| {
-        let tiers = topology.tiers().iter();
-        let names = tiers.map(|tier| format!("{0}-0 to {0}-{1}", tier.name, tier.nodes.len() - 1));
-        let others = if topology.labels().is_empty() { "" } else { ", or as the topology's file names them" };
-        let fix = format!("the nodes are {}{others}", names.collect::<Vec<_>>().join(", "));
-        Invalid::new("link", format!("there is no node {name:?}"), fix)
-    })
 }

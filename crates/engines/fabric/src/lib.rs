@@ -14,7 +14,7 @@ pub mod settings;
 mod switch;
 pub mod topology;
 
-pub use change::{Change, LinkEvent, PortChange};
+pub use change::{Change, LinkEvent, PortChange, State};
 pub use network::{Hop, Network, TierConfig};
 pub use packet::{Label, Loss, Packet, Payload};
 pub use routing::{Routes, Routing};

@@ -124,6 +124,16 @@ impl Network {
         &self.tiers[self.topology.tier_of(node)]
     }
 
+    /// The settings of each tier, from the hosts up.
+    pub fn tiers(&self) -> &[TierConfig] {
+        &self.tiers
+    }
+
+    /// The most priority classes that any port has.
+    pub fn classes(&self) -> u8 {
+        self.tiers.iter().flat_map(|tier| tier.queues.values()).map(|queue| queue.classes).max().unwrap_or(1)
+    }
+
     /// The settings of a port's queue.
     pub fn queue(&self, port: u32) -> QueueConfig {
         self.config(self.topology.owner(port)).queues[&self.topology.link(port).rate]

@@ -1,51 +1,107 @@
-//! Headers too rare to earn a place in every event. A packet holds the only handle to its annex.
+//! Headers too rare or too large to earn a place in every event. A packet holds the only handle to its annex.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use slab::Slab;
+use tidegate_arbitration::pdq::Header;
 use tidegate_fabric::Label;
-use tidegate_transport::Sack;
+use tidegate_transport::{Kind, Sack, Segment};
 
-use crate::wire::{NO_ANNEX, Packet};
+use crate::agents::{Errand, Schedule};
+use crate::wire::{Body, Packet};
 
 const STRIPES: usize = 64;
 
-/// Striped by flow, so that threads seldom meet. Handles differ from run to run, and nothing depends on them.
-pub(crate) struct Annexes([Stripe; STRIPES]);
+/// Annexes of one type, striped by flow so that threads seldom meet. Handles differ from run to run, and nothing
+/// depends on them.
+pub(crate) struct Store<T>([Stripe<T>; STRIPES]);
 
-#[derive(Default)]
 #[repr(align(64))]
-struct Stripe(Mutex<Slab<Sack>>);
+struct Stripe<T>(Mutex<Slab<T>>);
 
-impl Annexes {
-    pub fn new() -> Self {
-        Self(std::array::from_fn(|_| Stripe::default()))
+impl<T> Store<T> {
+    fn new() -> Self {
+        Self(std::array::from_fn(|_| Stripe(Mutex::default())))
     }
 
-    fn stripe(&self, label: Label) -> MutexGuard<'_, Slab<Sack>> {
+    #[inline]
+    fn stripe(&self, label: Label) -> MutexGuard<'_, Slab<T>> {
         self.0[label.0 as usize % STRIPES].0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Stores a header for a packet of the flow with `label`, and returns the handle.
-    pub fn attach(&self, label: Label, sack: &Sack) -> u32 {
-        let mut stripe = self.stripe(label);
-        // Past 268 million in flight, an ACK goes without its blocks, which TCP allows.
-        if stripe.vacant_key() < NO_ANNEX as usize { stripe.insert(*sack) as u32 } else { NO_ANNEX }
+    /// Gives `body`, which is for a packet of the flow with `label`, an annex.
+    #[inline]
+    pub fn attach(&self, label: Label, body: Body, annex: T) -> Body {
+        body.with_annex(self.stripe(label).insert(annex))
     }
 
-    /// Takes the header of a packet that has arrived or been lost.
-    #[inline(always)]
-    pub fn detach(&self, packet: &Packet) -> Option<Sack> {
-        packet.body.annex().map(|annex| self.remove(packet.label(), annex))
+    /// Takes the annex of a packet that has one.
+    #[inline]
+    pub fn detach(&self, packet: &Packet) -> T {
+        self.stripe(packet.label()).remove(packet.body.annex())
     }
 
-    /// The header of a packet that is still on its way.
-    pub fn peek(&self, packet: &Packet) -> Option<Sack> {
-        packet.body.annex().map(|annex| self.stripe(packet.label())[annex as usize])
+    /// Looks at the annex of a packet that has one.
+    #[inline]
+    pub fn with<R>(&self, packet: &Packet, visit: impl FnOnce(&mut T) -> R) -> R {
+        visit(&mut self.stripe(packet.label())[packet.body.annex()])
+    }
+}
+
+pub(crate) struct Annexes {
+    pub sacks: Store<Sack>,
+    pub errands: Store<Errand>,
+    pub schedules: Store<Schedule>,
+}
+
+/// Which store a packet's annex is in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Annexed {
+    Sack,
+    Errand,
+    Schedule,
+}
+
+impl Annexed {
+    #[inline]
+    pub fn of(packet: &Packet) -> Option<Self> {
+        packet.body.has_annex().then(|| match packet.body.kind() {
+            Some(Kind::Request | Kind::Answer) => Self::Errand,
+            _ if packet.is_alerting() => Self::Schedule,
+            _ => Self::Sack,
+        })
+    }
+}
+
+/// What a packet says to the other end of its flow. `None` for a flow's start.
+#[inline]
+pub(crate) fn segment_of(packet: &Packet) -> Option<Segment> {
+    let header = if Annexed::of(packet) == Some(Annexed::Schedule) { Header::BYTES } else { 0 };
+    Some(Segment { kind: packet.body.kind()?, seq: packet.body.seq(), bytes: packet.bytes() - header })
+}
+
+impl Annexes {
+    pub fn new() -> Self {
+        Self { sacks: Store::new(), errands: Store::new(), schedules: Store::new() }
     }
 
-    #[cold]
-    fn remove(&self, label: Label, annex: u32) -> Sack {
-        self.stripe(label).remove(annex as usize)
+    /// Frees the annex of a packet that was lost.
+    #[inline]
+    pub fn discard(&self, packet: &Packet) {
+        match Annexed::of(packet) {
+            Some(Annexed::Sack) => drop(self.sacks.detach(packet)),
+            Some(Annexed::Errand) => drop(self.errands.detach(packet)),
+            Some(Annexed::Schedule) => drop(self.schedules.detach(packet)),
+            None => {}
+        }
+    }
+
+    /// The SACK blocks of a packet that is still on its way.
+    pub fn peek_sack(&self, packet: &Packet) -> Option<Sack> {
+        match Annexed::of(packet)? {
+            Annexed::Sack => self.sacks.with(packet, |sack| Some(*sack)),
+            Annexed::Schedule => self.schedules.with(packet, |schedule| schedule.sack),
+            Annexed::Errand => None,
+        }
     }
 }

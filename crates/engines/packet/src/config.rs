@@ -19,6 +19,8 @@ pub struct Simulation {
     pub carriage: Vec<Carriage>,
     /// How hosts queue.
     pub nic: NicQueue,
+    /// Arbitrators that fail or recover.
+    pub outages: Vec<Outage>,
     /// When to stop. Without it the run stops when every flow that can end has.
     pub duration: Option<Time>,
     /// When measurement starts.
@@ -34,8 +36,23 @@ pub struct Simulation {
 pub struct Carriage {
     /// The protocol.
     pub transport: Transport,
-    /// The priority class, in both directions.
+    /// The priority class, in both directions. A scheme may put data in later ones.
     pub class: u8,
+    /// Whether it should get only what other flows leave.
+    pub is_background: bool,
+    /// The switch that has its central arbitrator, if it uses one.
+    pub centre: u32,
+}
+
+/// The arbitrators at one node fail or recover.
+#[derive(Clone, Copy, Debug)]
+pub struct Outage {
+    /// When.
+    pub at: Time,
+    /// The host or the switch.
+    pub node: u32,
+    /// Whether they are down from then on.
+    pub is_down: bool,
 }
 
 /// What a host does when its flows send faster than its link.

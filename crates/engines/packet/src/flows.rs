@@ -9,14 +9,14 @@ use tidegate_congestion::Path;
 use tidegate_fabric::schedule::Layout;
 use tidegate_fabric::{Hop, Label, Routes};
 use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
-use tidegate_transport::{Receiver, Sender};
+use tidegate_transport::{Identity, Receiver, Sender, SenderState};
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
 
 use crate::crew::Crew;
 use crate::host::{End, Receiving, Sending, Timer};
 use crate::wire::{Body, Packet};
-use crate::{Observer, Simulation, ideal};
+use crate::{Carriage, Observer, Simulation, ideal};
 
 /// A start is ordered like an arrival, on ways in that no link uses.
 const FIRST_START_WAY: u32 = 1 << 29;
@@ -124,9 +124,9 @@ impl<'a> Flows<'a> {
         crew.hosts(src_shard).senders.insert(Sending::new(
             end(flow.dst, receiver_slot, Timer::sender(layout, flow.src, sender_slot)),
             sender_slot,
-            Sender::new(transport, flow.bytes, &path, self.seed.numbered(flow.id.into())),
+            Sender::new(transport, &path, &self.identity(&flow)),
             carriage,
-            self.simulation.nic,
+            self.simulation,
         ));
         crew.hosts(dst_shard).receivers.insert(Receiving {
             end: end(flow.src, sender_slot, Timer::receiver(layout, flow.dst, receiver_slot)),
@@ -143,6 +143,12 @@ impl<'a> Flows<'a> {
             &Packet::new(flow.src, Label::of(flow.id), 0, 0, false, Body::start(sender_slot)),
         );
         entry
+    }
+
+    fn identity(&self, flow: &Flow) -> Identity {
+        let Carriage { class, is_background, .. } = self.simulation.carriage[usize::from(flow.group)];
+        let (job, seed) = (flow.job.map(|job| job.id), self.seed.numbered(flow.id.into()));
+        Identity { flow: flow.id, job, start: flow.start, class, is_background, seed }
     }
 
     /// Leaves the flow's links in `self.path`.
@@ -168,8 +174,9 @@ impl<'a> Flows<'a> {
     ) -> io::Result<()> {
         let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted, detours } =
             self.open.remove(entry as usize);
-        let progress =
-            crew.hosts(self.layout.shard_of(flow.src)).senders.remove(sender_slot as usize).sender.progress();
+        let sender = crew.hosts(self.layout.shard_of(flow.src)).senders.remove(sender_slot as usize).sender;
+        let progress = sender.progress();
+        let otherwise = if sender.state() == SenderState::Quit { Status::Terminated } else { otherwise };
         let receiving = crew.hosts(self.layout.shard_of(flow.dst)).receivers.remove(receiver_slot as usize);
         self.awaited -= u64::from(self.is_awaited(&flow));
         self.ended += 1;

@@ -4,6 +4,7 @@
 //! those that end, applies link changes and stops the run. Within a window the shards of hosts and switches
 //! are independent, and a crew of threads shares them out when that is worth it.
 
+mod agents;
 mod annex;
 mod config;
 mod coordinator;
@@ -19,7 +20,7 @@ mod throughput;
 mod timeline;
 mod wire;
 
-pub use config::{Carriage, NicQueue, Simulation, Threads, Tuning};
+pub use config::{Carriage, NicQueue, Outage, Simulation, Threads, Tuning};
 pub use coordinator::run;
 pub use detours::{DetourCount, Detours};
 pub use ideal::base_rtt;

@@ -97,9 +97,9 @@ impl AddAssign for Amount {
 /// five that follow it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Handed to a NIC.
+    /// Handed to a NIC, or sent by an arbitrator at a switch.
     pub sent: Amount,
-    /// Reached a host.
+    /// Reached a host, or such an arbitrator.
     pub delivered: Amount,
     /// Found a buffer full.
     pub overflowed: Amount,

@@ -8,6 +8,7 @@ use tidegate_fabric::schedule::{Chunk, Layout, Nodes, Worker};
 use tidegate_units::Time;
 
 use crate::Simulation;
+use crate::agents::Agents;
 use crate::annex::Annexes;
 use crate::host::Hosts;
 use crate::wire::Body;
@@ -24,21 +25,17 @@ pub(crate) struct Shard<'a> {
 
 pub(crate) enum Members<'a> {
     Hosts(Hosts<'a>),
-    Switches(Switches<Body, NoAgent>),
-}
-
-pub(crate) struct NoAgent;
-impl tidegate_fabric::Agent<Body> for NoAgent {
-    fn on_alert(&mut self, _: crate::wire::Packet, _: &mut tidegate_fabric::Visit<'_, Body>) {}
+    Switches(Switches<Body, Agents<'a>>),
 }
 
 impl<'a> Shard<'a> {
-    pub fn new(simulation: &Simulation, layout: &Layout, nodes: Range<u32>, annexes: &'a Annexes) -> Self {
+    pub fn new(simulation: &'a Simulation, layout: &Layout, nodes: Range<u32>, annexes: &'a Annexes) -> Self {
         let index = layout.shard_of(nodes.start);
+        let agents = Agents::new(simulation, nodes.clone(), annexes);
         let members = if nodes.start < simulation.network.topology().hosts() {
-            Members::Hosts(Hosts::new(simulation, layout, nodes, annexes))
+            Members::Hosts(Hosts::new(simulation, layout, nodes, annexes, agents))
         } else {
-            Members::Switches(Switches::new(&simulation.network, layout, nodes, None))
+            Members::Switches(Switches::new(&simulation.network, layout, nodes, agents))
         };
         Self { index, fold_at: Time::ZERO, inbox: Vec::new(), members }
     }
@@ -47,6 +44,13 @@ impl<'a> Shard<'a> {
         match &self.members {
             Members::Hosts(hosts) => Some(hosts),
             Members::Switches(_) => None,
+        }
+    }
+
+    pub fn agents(&mut self) -> Option<&mut Agents<'a>> {
+        match &mut self.members {
+            Members::Hosts(hosts) => hosts.agents.as_mut(),
+            Members::Switches(switches) => switches.agent.as_mut(),
         }
     }
 

@@ -3,7 +3,7 @@
 use tidegate_fabric::{Change, PortChange};
 use tidegate_units::Time;
 
-use crate::Simulation;
+use crate::{Outage, Simulation};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
@@ -13,6 +13,7 @@ pub(crate) enum Action {
         port: u32,
         is_down: bool,
     },
+    Outage(Outage),
     EndWarmup,
     /// A group's endless flows end.
     StopGroup(u16),
@@ -40,6 +41,7 @@ impl Timeline {
                 ));
             }
         }
+        actions.extend(simulation.outages.iter().map(|&outage| (outage.at, Action::Outage(outage))));
         for (index, group) in (0..).zip(&simulation.groups) {
             actions.extend(
                 group.stop.filter(|_| group.plan.endless).map(|stop| (stop, Action::StopGroup(index))),

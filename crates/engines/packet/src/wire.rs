@@ -1,42 +1,56 @@
 //! What a packet carries between hosts.
 
+use tidegate_arbitration::Urgency;
+use tidegate_fabric::Payload;
 use tidegate_transport::Kind;
 
 pub(crate) type Packet = tidegate_fabric::Packet<Body>;
 pub(crate) type Outbox = tidegate_fabric::schedule::Outbox<Body>;
 
-const KIND_BITS: u32 = 4;
-
-/// Marks a reply that has no annex.
-pub(crate) const NO_ANNEX: u32 = u32::MAX >> KIND_BITS;
+const KIND_MASK: u32 = 0xf;
+const HAS_ANNEX: u32 = 0x10;
+const VALUE_SHIFT: u32 = u32::BITS - Urgency::RANK_BITS;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, packed(4))]
 pub(crate) struct Body {
     /// The sequence number above the slot. Written as one word, it can be copied as one without a stall.
     word: u64,
-    /// The kind in the low bits. Above it, a reply's annex or else the sender's own slot.
+    /// The kind in the low bits, then whether it has an annex. Above them, that annex or else its rank.
     tag: u32,
 }
 
-impl tidegate_fabric::Payload for Body {}
-
 impl Body {
-    /// From the sender in `sender_slot` to the receiver in `slot`.
-    #[inline]
-    pub fn forward(slot: u32, kind: Kind, seq: u32, sender_slot: u32) -> Self {
-        Self { word: u64::from(seq) << 32 | u64::from(slot), tag: sender_slot << KIND_BITS | kind as u32 }
-    }
+    /// The rank of data that states none.
+    pub const LAST_RANK: u32 = u32::MAX >> VALUE_SHIFT;
 
-    /// From a receiver to the sender in `slot`.
+    /// For the endpoint in `slot`, with the first rank.
     #[inline]
-    pub fn reply(slot: u32, kind: Kind, seq: u32, annex: u32) -> Self {
-        Self::forward(slot, kind, seq, annex)
+    pub fn new(slot: u32, kind: Kind, seq: u32) -> Self {
+        Self { word: u64::from(seq) << 32 | u64::from(slot), tag: kind as u32 }
     }
 
     /// Not a packet, but the coordinator's word to the sender in `slot` that its flow starts.
     pub fn start(slot: u32) -> Self {
-        Self { word: slot.into(), tag: u32::MAX }
+        Self { word: slot.into(), tag: KIND_MASK }
+    }
+
+    #[inline]
+    pub fn with_rank(self, rank: u32) -> Self {
+        Self { tag: self.tag | rank << VALUE_SHIFT, ..self }
+    }
+
+    /// A handle fits, since the memory limit ends a run long before a stripe holds 134 million annexes.
+    #[inline]
+    pub fn with_annex(self, annex: usize) -> Self {
+        assert!(annex <= Self::LAST_RANK as usize, "too many packets in flight");
+        Self { tag: self.tag | HAS_ANNEX | (annex as u32) << VALUE_SHIFT, ..self }
+    }
+
+    /// The same annex and sequence number, for another endpoint.
+    #[inline]
+    pub fn turned(self, slot: u32, kind: Kind) -> Self {
+        Self { tag: self.tag & !KIND_MASK | kind as u32, ..Self::new(slot, kind, self.seq()) }
     }
 
     /// The endpoint's slot in the destination's shard. Slots are reused, so the flow's label must match too.
@@ -53,18 +67,25 @@ impl Body {
     /// `None` for a flow's start.
     #[inline]
     pub fn kind(self) -> Option<Kind> {
-        Kind::ALL.get((self.tag % (1 << KIND_BITS)) as usize).copied()
+        Kind::ALL.get((self.tag & KIND_MASK) as usize).copied()
     }
 
     #[inline]
-    pub fn annex(self) -> Option<u32> {
-        Some(self.tag >> KIND_BITS)
-            .filter(|&annex| annex != NO_ANNEX && self.kind().is_some_and(Kind::is_reply))
+    pub fn has_annex(self) -> bool {
+        self.tag & HAS_ANNEX != 0
     }
 
+    /// The handle of the annex that it has.
     #[inline]
-    pub fn sender_slot(self) -> Option<u32> {
-        self.kind().filter(|kind| !kind.is_reply()).map(|_| self.tag >> KIND_BITS)
+    pub fn annex(self) -> usize {
+        (self.tag >> VALUE_SHIFT) as usize
+    }
+}
+
+impl Payload for Body {
+    #[inline]
+    fn rank(&self) -> u32 {
+        if self.has_annex() { 0 } else { self.tag >> VALUE_SHIFT }
     }
 }
 
@@ -87,10 +108,14 @@ mod tests {
     #[test]
     fn every_kind_survives_packing() {
         for kind in Kind::ALL {
-            let body = Body::forward(1, kind, 2, 3);
-            assert_eq!(body.kind(), Some(kind));
-            assert_eq!(if kind.is_reply() { body.annex() } else { body.sender_slot() }, Some(3));
+            let [ranked, annexed] =
+                [Body::new(1, kind, 2).with_rank(Body::LAST_RANK), Body::new(1, kind, 2).with_annex(3)];
+            assert_eq!(
+                (ranked.kind(), ranked.has_annex(), ranked.rank()),
+                (Some(kind), false, Body::LAST_RANK)
+            );
+            assert_eq!((annexed.kind(), annexed.annex(), annexed.rank()), (Some(kind), 3, 0));
         }
-        assert_eq!((Body::start(1).kind(), Body::start(1).annex()), (None, None));
+        assert_eq!((Body::start(1).kind(), Body::start(1).has_annex()), (None, false));
     }
 }

@@ -50,7 +50,8 @@ impl<'a> Capture<'a> {
         let receiver = (flow.dst, FIRST_PORTS.1 + flow.id / PORT_SPAN % PORT_SPAN);
         let (from, to) = if kind.is_reply() { (receiver, sender) } else { (sender, receiver) };
         let address = |host: u32| (10 << 24 | host).to_be_bytes();
-        let protocol = if kind == Kind::Datagram { IpNumber::UDP } else { IpNumber::TCP };
+        let is_udp = matches!(kind, Kind::Datagram | Kind::Request | Kind::Answer);
+        let protocol = if is_udp { IpNumber::UDP } else { IpNumber::TCP };
         let mut ip =
             Ipv4Header::new(0, TTL, protocol, address(from.0), address(to.0)).map_err(io::Error::other)?;
         ip.ecn = match kind == Kind::Data && transport.is_ecn_capable() {
@@ -59,10 +60,10 @@ impl<'a> Capture<'a> {
             false => IpEcn::NotEct,
         };
 
-        let has_payload = matches!(kind, Kind::Data | Kind::Datagram);
+        let has_payload = is_udp || kind == Kind::Data;
         let payload = if has_payload { packet.segment.bytes - transport.framing.header } else { 0 };
         let ports = (from.1 as u16, to.1 as u16);
-        let inner = if kind == Kind::Datagram {
+        let inner = if is_udp {
             let length = payload.saturating_add(UdpHeader::LEN_U16);
             UdpHeader { source_port: ports.0, destination_port: ports.1, length, checksum: 0 }
                 .to_bytes()
@@ -117,12 +118,13 @@ fn tcp_header(packet: &Captured, (from, to): (u16, u16), framing: Framing) -> Tc
         Kind::Syn => (0, 0),
         Kind::SynAck => (0, 1),
         Kind::Confirm => (1, 1),
-        Kind::Data | Kind::Datagram => (number, 1),
-        Kind::Ack | Kind::EchoAck => (1, number),
+        _ if kind.is_reply() => (1, number),
+        _ => (number, 1),
     };
     let mut tcp = TcpHeader::new(from, to, sequence, u16::MAX);
     (tcp.ack, tcp.acknowledgment_number) = (kind != Kind::Syn, acknowledged);
     (tcp.syn, tcp.ece) = (matches!(kind, Kind::Syn | Kind::SynAck), kind == Kind::EchoAck);
+    tcp.fin = kind == Kind::Fin;
     let mut blocks =
         packet.sack.iter().flat_map(|sack| sack.blocks()).map(|&(start, end)| (byte(start), byte(end)));
     let options = match blocks.next() {

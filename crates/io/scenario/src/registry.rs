@@ -1,11 +1,15 @@
-//! The names that a scenario may use for congestion controls and traffic patterns.
+//! The names that a scenario may use for transports and traffic patterns.
 
 use std::sync::Arc;
 
 use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tidegate_congestion::{Algorithm, Factory};
 use tidegate_traffic::Plan;
 use tidegate_traffic::pattern::{self, Context, Pattern};
+use tidegate_transport::Steering;
+use tidegate_transport::scheme::{self, Scheme};
 use tidegate_units::Invalid;
 use toml::{Table, Value};
 
@@ -14,7 +18,7 @@ use crate::schema::{Describe, any_keys};
 use crate::section::{Section, to_table};
 use crate::sections::transport::UDP;
 
-type ReadAlgorithm = Box<dyn Fn(&mut Section<'_>) -> Result<(Arc<dyn Factory>, Table), Error> + Send + Sync>;
+type ReadAlgorithm = Box<dyn Fn(&mut Section<'_>) -> Result<(Steering, Table), Error> + Send + Sync>;
 type ReadPattern = fn(&mut Section<'_>, &Context<'_>) -> Result<(Plan, Table), Error>;
 
 pub(crate) struct AlgorithmEntry {
@@ -57,6 +61,7 @@ impl Default for Registry {
     fn default() -> Self {
         let mut registry = Self { algorithms: Vec::new(), patterns: Vec::new() };
         tidegate_congestion::register_builtins(&mut registry);
+        scheme::register_builtins(&mut registry);
         pattern::register_builtins(&mut registry);
         registry
     }
@@ -86,7 +91,8 @@ impl Registry {
                 given.into_iter().for_each(|given| *value = given);
             }
             section.finish()?;
-            Ok((algorithm.configure(&parameters).map_err(|invalid| section.invalid(invalid))?, parameters))
+            let factory = algorithm.configure(&parameters).map_err(|invalid| section.invalid(invalid))?;
+            Ok((Steering::Congestion(factory), parameters))
         });
         self.add(AlgorithmEntry { name, ecn, read, describe: any_keys, fingerprint });
         self
@@ -118,7 +124,7 @@ impl Registry {
             let parameters: A = section.rest()?;
             parameters.check().map_err(|invalid| section.invalid(invalid))?;
             let resolved = to_table(&parameters);
-            Ok((Arc::new(parameters), resolved))
+            Ok((Steering::Congestion(Arc::new(parameters)), resolved))
         });
         self.add(AlgorithmEntry {
             name: A::NAME.into(),
@@ -142,6 +148,22 @@ impl Registry {
 impl tidegate_congestion::Registrar for Registry {
     fn register<A: Algorithm + JsonSchema>(&mut self) {
         self.add_algorithm::<A>(A::json_schema);
+    }
+}
+
+impl scheme::Registrar for Registry {
+    fn register<S: Scheme + Default + Serialize + DeserializeOwned + JsonSchema>(
+        &mut self,
+        name: &'static str,
+    ) {
+        let read: ReadAlgorithm = Box::new(|section| {
+            let parameters: S = section.rest()?;
+            parameters.check().map_err(|invalid| section.invalid(invalid))?;
+            let resolved = to_table(&parameters);
+            Ok((Steering::Scheme(Arc::new(parameters)), resolved))
+        });
+        let (ecn, describe) = (S::default().needs().ecn, S::json_schema);
+        self.add(AlgorithmEntry { name: name.into(), ecn, read, describe, fingerprint: String::new() });
     }
 }
 

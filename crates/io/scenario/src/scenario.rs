@@ -1,14 +1,16 @@
 //! Putting the sections together.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tidegate_fabric::port::Discipline;
 use tidegate_fabric::settings::Scale;
 use tidegate_fabric::topology::Topology;
-use tidegate_fabric::{LinkEvent, Network, Packet, PortChange};
-use tidegate_packet::{NicQueue, Simulation, base_rtt};
+use tidegate_fabric::{Network, Packet, PortChange};
+use tidegate_packet::{Carriage, NicQueue, Simulation, base_rtt};
 use tidegate_traffic::Group;
-use tidegate_transport::Settings;
+use tidegate_transport::Fabric;
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
 use toml::{Table, Value};
@@ -19,11 +21,12 @@ use crate::inputs::{Input, Inputs};
 use crate::memory::Budget;
 use crate::registry::Registry;
 use crate::section::{Section, put, to_table};
+use crate::sections::event::Events;
 use crate::sections::header::Header;
 use crate::sections::nodes::Nodes;
 use crate::sections::traffic::{Draft, MAX_GROUPS, Surroundings, group_names};
 use crate::sections::transport::Choice;
-use crate::sections::{probe, topology};
+use crate::sections::{event, probe, topology};
 
 /// A scenario that has been checked and is ready to run.
 pub struct Scenario {
@@ -73,7 +76,7 @@ pub(crate) fn read(
     let (mut memory, mut notes) = (Budget::of_machine(), Vec::new());
     let (topology, topology_table) = topology::read(topology, seed, &mut memory, &mut inputs, &mut notes)?;
     let nodes = Nodes::read(switch, host, &topology, &mut notes)?;
-    let (changes, event_tables) = read_events(events, &topology)?;
+    let Events { changes, outages, resolved: event_tables } = event::read(events, &topology)?;
     let choice = Choice::read(transport.child("", Table::new()), transport.clone(), registry)?;
     if !(1..=MAX_GROUPS).contains(&traffic.len()) {
         let problem = format!("there are {} traffic groups", traffic.len());
@@ -95,49 +98,70 @@ pub(crate) fn read(
         Surroundings { network: &network, registry, duration, memory, inputs, notes, groups: Vec::new() };
     let group_tables: Vec<_> =
         drafts.iter_mut().map(|draft| draft.plan(&mut around)).collect::<Result<_, _>>()?;
-    let Surroundings { memory, inputs: Inputs { files: inputs, .. }, notes, groups, .. } = around;
+    let Surroundings { memory, inputs: Inputs { files: inputs, .. }, mut notes, groups, .. } = around;
     if duration.is_none() && !groups.iter().any(|group| group.comes_to_an_end()) {
         let fix = "add duration = \"100ms\" at the top of the file, or give the flows a size";
         return Err(root.error("traffic.0", "every flow is endless, so the run would be too", fix));
     }
 
     let (nic, base_rtt) = (nodes.nic(), scale.base_rtt);
-    let min_rto = default_min_rto(&network, scale, nic, &groups);
-    let carriage = drafts.iter().map(|draft| draft.carriage(min_rto)).collect();
-    put(&mut resolved, "transport", Some(choice.resolved(min_rto)));
+    let fabric = fabric(&network, scale, nic, &groups, &drafts);
+    let carriage = carriage(&drafts, &network, &fabric, !outages.is_empty(), &mut notes)?;
+    put(&mut resolved, "transport", Some(choice.resolved(drafts.iter().map(|draft| &draft.choice), &fabric)));
     put(&mut resolved, "traffic", Some(group_tables));
     put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
     let subjects = probe::Subjects { topology: network.topology(), groups: &groups, duration, base_rtt };
     let (probes, probe_table) = probe::read(probe, &subjects)?.unzip();
     put(&mut resolved, "probe", probe_table);
     put(&mut resolved, "sweep", sweep);
-    let simulation =
-        Simulation { network, groups, carriage, nic, duration, warmup, probes, memory: memory.left() };
+    let simulation = Simulation {
+        network,
+        groups,
+        carriage,
+        nic,
+        outages,
+        duration,
+        warmup,
+        probes,
+        memory: memory.left(),
+    };
     Ok(Scenario { simulation, base_rtt, resolved: resolved.to_string(), path: None, inputs, notes })
 }
 
-/// An ACK waits behind a full switch buffer, and behind what every flow of its host has queued at the NIC.
-fn default_min_rto(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group]) -> Time {
+/// What the transports scale their defaults to.
+fn fabric(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group], drafts: &[Draft<'_>]) -> Fabric {
     let per_flow = match nic {
         NicQueue::Backpressure(limit) => limit.bytes(scale.packet_bytes),
         NicQueue::DropTail => 0,
     };
     let flows: u64 = groups.iter().map(|group| group.plan.burst_per_host).sum();
-    let nic_drain = network.topology().links()[0].rate.time_for(per_flow.saturating_mul(flows));
-    Settings::default_min_rto(scale.base_rtt, network.longest_drain(scale.packet_bytes) + nic_drain)
+    let line_rate = network.topology().links()[0].rate;
+    Fabric {
+        base_rtt: scale.base_rtt,
+        line_rate,
+        switch_drain: network.longest_drain(scale.packet_bytes),
+        host_drain: line_rate.time_for(per_flow.saturating_mul(flows)),
+        classes: network.classes() - u8::from(drafts.iter().any(|draft| draft.priority.is_none())),
+        detours: network.has_detours(),
+    }
 }
 
-fn read_events(
-    sections: Vec<Section<'_>>,
-    topology: &Topology,
-) -> Result<(Vec<PortChange>, Vec<Table>), Error> {
-    let (mut changes, mut tables) = (Vec::new(), Vec::new());
-    for mut section in sections {
-        let event: LinkEvent = section.rest()?;
-        changes.extend(event.port_changes(topology).map_err(|invalid| section.invalid(invalid))?);
-        tables.push(to_table(&event));
+/// Also notes what is odd about the transports.
+fn carriage(
+    drafts: &[Draft<'_>],
+    network: &Network,
+    fabric: &Fabric,
+    has_outages: bool,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Carriage>, Error> {
+    let carriage: Vec<_> =
+        drafts.iter().map(|draft| draft.carriage(network, fabric)).collect::<Result<_, _>>()?;
+    let remarks: BTreeSet<_> = carriage.iter().flat_map(|carriage| carriage.transport.remarks()).collect();
+    notes.extend(remarks);
+    if has_outages && !carriage.iter().any(|carriage| carriage.transport.needs().classes) {
+        notes.push("Events for arbitrators have no effect without PASE.".into());
     }
-    Ok((changes, tables))
+    Ok(carriage)
 }
 
 /// Returns the network with defaults that suit it, and the facts that they were scaled to.
@@ -154,12 +178,17 @@ fn build_network(
     let classes = drafts.iter().filter_map(|draft| draft.priority).max().map_or(1, |last| last + 1);
     // Where there are classes at all, background traffic gets one to itself.
     let has_background = classes > 1 && drafts.iter().any(|draft| draft.priority.is_none());
-    let classes = (classes + u8::from(has_background)).min(Packet::<()>::CLASSES);
+    let needs = || drafts.iter().map(|draft| draft.choice.needs());
+    let most = Packet::<()>::CLASSES;
     let scale = Scale {
         base_rtt: Time::ZERO,
         packet_bytes: framing.full_bytes(),
-        classes,
-        discipline: Default::default(),
+        classes: if needs().any(|needs| needs.classes) {
+            most
+        } else {
+            most.min(classes + u8::from(has_background))
+        },
+        discipline: if needs().any(|needs| needs.ranks) { Discipline::Rank } else { Discipline::Fifo },
     };
     // The round trip does not depend on the buffers, but their defaults depend on it.
     let topology = Arc::new(topology);

@@ -93,9 +93,10 @@ impl Dctcp {
         self.reno.on_congestion(event, control);
     }
 
-    /// Ends slow start at the present window.
-    pub fn avoid_congestion(&mut self, control: &Control) {
-        self.reno.reduce_to(control.window, &mut { *control });
+    /// Sets the window, and ends slow start.
+    pub fn resume_at(&mut self, window: f64, control: &mut Control) {
+        self.reno.reduce_to(window, control);
+        control.window = window;
     }
 }
 

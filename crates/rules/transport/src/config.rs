@@ -6,6 +6,7 @@ use tidegate_congestion::Factory;
 use tidegate_units::{Rate, Time};
 
 use crate::Framing;
+use crate::scheme::{Needs, Scheme};
 
 /// How the flows of one traffic group are carried.
 #[derive(Clone)]
@@ -21,16 +22,64 @@ pub struct Transport {
 /// The protocols that there are.
 #[derive(Clone)]
 pub enum Protocol {
-    /// Reliable, under a congestion controller.
+    /// Reliable, under a congestion controller or a scheme.
     Tcp(Arc<Tcp>),
     /// Sends each segment once, at [`Transport::rate`] or else at line rate.
     Udp,
 }
 
+/// What decides when TCP sends.
+#[derive(Clone)]
+pub enum Steering {
+    /// Each flow's own controller.
+    Congestion(Arc<dyn Factory>),
+    /// A scheme that schedules flows.
+    Scheme(Arc<dyn Scheme>),
+}
+
+impl Steering {
+    /// What it asks of the fabric.
+    pub fn needs(&self) -> Needs {
+        match self {
+            Self::Congestion(_) => Needs::default(),
+            Self::Scheme(scheme) => scheme.needs(),
+        }
+    }
+}
+
+/// What a transport knows of the fabric, and scales its defaults to.
+#[derive(Clone, Copy, Debug)]
+pub struct Fabric {
+    /// The round trip across it with empty queues.
+    pub base_rtt: Time,
+    /// The rate of its hosts' links; where they differ, the slowest.
+    pub line_rate: Rate,
+    /// The longest that a switch port takes to drain a full buffer.
+    pub switch_drain: Time,
+    /// The same for what the flows that one host starts together may queue at its NIC.
+    pub host_drain: Time,
+    /// Its priority classes, without the one that background traffic has to itself.
+    pub classes: u8,
+    /// Whether its switches detour packets, and so reorder them.
+    pub detours: bool,
+}
+
+impl Fabric {
+    /// Queues that are meant to be infinite count for this long.
+    pub(crate) const LONGEST_DRAIN: Time = Time::millis(250);
+
+    /// How long a message in the top class may take to be answered.
+    pub(crate) fn patience(&self) -> Time {
+        self.base_rtt * 3 + self.switch_drain.min(Self::LONGEST_DRAIN) * 2
+    }
+}
+
 /// TCP's settings.
 pub struct Tcp {
-    /// Makes each flow's controller.
-    pub congestion: Arc<dyn Factory>,
+    /// What decides when it sends.
+    pub steering: Steering,
+    /// The fabric that it runs on.
+    pub fabric: Fabric,
     /// Whether data is ECN-capable.
     pub ecn: bool,
     /// In segments.
@@ -51,6 +100,22 @@ impl Transport {
     /// Whether switches may mark its data.
     pub fn is_ecn_capable(&self) -> bool {
         matches!(&self.protocol, Protocol::Tcp(tcp) if tcp.ecn)
+    }
+
+    /// What it asks of the fabric.
+    pub fn needs(&self) -> Needs {
+        match &self.protocol {
+            Protocol::Tcp(tcp) => tcp.steering.needs(),
+            Protocol::Udp => Needs::default(),
+        }
+    }
+
+    /// What a user should know about its settings.
+    pub fn remarks(&self) -> Vec<String> {
+        match &self.protocol {
+            Protocol::Tcp(tcp) if let Steering::Scheme(scheme) = &tcp.steering => scheme.remarks(tcp, self),
+            _ => Vec::new(),
+        }
     }
 
     /// Whether a flow's time includes a handshake.

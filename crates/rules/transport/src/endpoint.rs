@@ -4,8 +4,9 @@ use tidegate_congestion::Path;
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
 
+use crate::scheme::{Scheduled, Setup};
 use crate::segment::Extent;
-use crate::{Protocol, Sack, Segment, Transport, tcp, udp};
+use crate::{Protocol, Sack, Segment, Steering, Transport, tcp, udp};
 
 /// Whether a sender has more to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,25 @@ pub enum SenderState {
     Done,
     /// It ran out of retries.
     GaveUp,
+    /// It stopped on purpose, since it could not meet its deadline.
+    Quit,
+}
+
+/// Which flow a sender is for.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    /// Unique among the flows.
+    pub flow: u32,
+    /// The job that it is part of.
+    pub job: Option<u32>,
+    /// When it starts.
+    pub start: Time,
+    /// Its priority class.
+    pub class: u8,
+    /// Whether it should get only what other flows leave.
+    pub is_background: bool,
+    /// Spreads its repeated timeouts.
+    pub seed: Seed,
 }
 
 /// A sender's counters.
@@ -65,33 +85,52 @@ pub struct Sender(AnySender);
 enum AnySender {
     Tcp(tcp::Sender),
     Udp(udp::Sender),
+    Scheduled(Box<dyn Scheduled>),
 }
 
 impl Sender {
-    /// A sender of `payload` bytes, or an endless one. `seed` spreads its repeated timeouts.
-    pub fn new(transport: &Transport, payload: Option<u64>, path: &Path, seed: Seed) -> Self {
-        let extent = Extent::new(payload, transport.framing);
-        Self(match &transport.protocol {
-            Protocol::Tcp(tcp) => AnySender::Tcp(tcp::Sender::new(tcp, extent, transport.rate, path, seed)),
-            Protocol::Udp => {
-                AnySender::Udp(udp::Sender::new(extent, transport.rate.unwrap_or(path.line_rate)))
+    /// A sender of the bytes that `path` names.
+    pub fn new(transport: &Transport, path: &Path, identity: &Identity) -> Self {
+        let Protocol::Tcp(tcp) = &transport.protocol else {
+            let (extent, rate) =
+                (Extent::new(path.bytes, transport.framing), transport.rate.unwrap_or(path.line_rate));
+            return Self(AnySender::Udp(udp::Sender::new(extent, rate)));
+        };
+        let setup = Setup { transport, tcp, path, identity };
+        Self(match &tcp.steering {
+            Steering::Congestion(factory) => {
+                AnySender::Tcp(setup.sender(|control| factory.controller(path, control)))
             }
+            Steering::Scheme(scheme) => AnySender::Scheduled(scheme.start(&setup)),
         })
+    }
+
+    /// Its other side, if a scheme schedules it. Such a sender's segments should be taken from there, with their stamps.
+    #[inline(always)]
+    pub fn scheduled(&mut self) -> Option<&mut dyn Scheduled> {
+        match &mut self.0 {
+            AnySender::Scheduled(scheduled) => Some(scheduled.as_mut()),
+            AnySender::Tcp(_) | AnySender::Udp(_) => None,
+        }
     }
 
     /// Takes in a reply from the receiver.
     #[inline(always)]
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
-        if let AnySender::Tcp(tcp) = &mut self.0 {
-            tcp.on_reply(now, reply, sack);
+        match &mut self.0 {
+            AnySender::Tcp(tcp) => tcp.on_reply(now, reply, sack),
+            AnySender::Udp(_) => {}
+            AnySender::Scheduled(scheduled) => scheduled.on_reply(now, reply, sack),
         }
     }
 
     /// Runs the timers that are due. `left_host` tells when a packet that was sent at a given time left the
     /// host's own queue, or will; [`Time::ZERO`] if that is unknown.
-    pub fn on_timeout(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) {
-        if let AnySender::Tcp(tcp) = &mut self.0 {
-            tcp.on_timeout(now, left_host);
+    pub fn on_timeout(&mut self, now: Time, left_host: impl Fn(Time) -> Time) {
+        match &mut self.0 {
+            AnySender::Tcp(tcp) => drop(tcp.on_timeout(now, left_host)),
+            AnySender::Udp(_) => {}
+            AnySender::Scheduled(scheduled) => scheduled.on_timeout(now, &left_host),
         }
     }
 
@@ -102,6 +141,7 @@ impl Sender {
         match &mut self.0 {
             AnySender::Tcp(tcp) => tcp.transmit(now),
             AnySender::Udp(udp) => udp.transmit(now),
+            AnySender::Scheduled(scheduled) => scheduled.transmit(now).segment,
         }
     }
 
@@ -111,6 +151,7 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.ready_at(),
             AnySender::Udp(udp) => udp.ready_at(),
+            AnySender::Scheduled(scheduled) => scheduled.ready_at(),
         }
     }
 
@@ -120,6 +161,7 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.poll_timeout(),
             AnySender::Udp(_) => Time::NEVER,
+            AnySender::Scheduled(scheduled) => scheduled.poll_timeout(),
         }
     }
 
@@ -130,6 +172,7 @@ impl Sender {
             AnySender::Tcp(tcp) => tcp.state(),
             // Only the receiving side can tell when the last datagram has arrived or been lost.
             AnySender::Udp(_) => SenderState::Open,
+            AnySender::Scheduled(scheduled) => scheduled.state(),
         }
     }
 
@@ -139,6 +182,7 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.prefetch(),
             AnySender::Udp(udp) => udp.ready_at().0,
+            AnySender::Scheduled(scheduled) => scheduled.poll_timeout().0,
         }
     }
 
@@ -146,6 +190,7 @@ impl Sender {
     pub fn window(&self) -> Option<Window> {
         match &self.0 {
             AnySender::Tcp(tcp) => Some(tcp.window()),
+            AnySender::Scheduled(scheduled) => Some(scheduled.window()),
             AnySender::Udp(_) => None,
         }
     }
@@ -155,6 +200,7 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.progress,
             AnySender::Udp(_) => Progress::default(),
+            AnySender::Scheduled(scheduled) => scheduled.progress(),
         }
     }
 }

@@ -6,12 +6,13 @@
 mod config;
 mod endpoint;
 mod pacer;
+pub mod scheme;
 mod segment;
 mod settings;
 mod tcp;
 mod udp;
 
-pub use config::{Protocol, Tcp, Transport};
-pub use endpoint::{Progress, Receiver, Sender, SenderState, Window};
+pub use config::{Fabric, Protocol, Steering, Tcp, Transport};
+pub use endpoint::{Identity, Progress, Receiver, Sender, SenderState, Window};
 pub use segment::{Framing, Kind, Sack, Segment};
 pub use settings::Settings;

@@ -20,17 +20,39 @@ pub enum Kind {
     Ack,
     /// Acknowledges data that arrived with an ECN mark.
     EchoAck,
+    /// A bare header that asks for an ACK.
+    Probe,
+    /// The ACK of a probe.
+    ProbeAck,
+    /// Tells the links that a flow has ended.
+    Fin,
+    /// On its way to an arbitrator.
+    Request,
+    /// From an arbitrator to a sender.
+    Answer,
 }
 
 impl Kind {
     /// Every kind, each at the index that it casts to.
-    pub const ALL: [Self; 7] =
-        [Self::Data, Self::Datagram, Self::Syn, Self::Confirm, Self::SynAck, Self::Ack, Self::EchoAck];
+    pub const ALL: [Self; 12] = [
+        Self::Data,
+        Self::Datagram,
+        Self::Syn,
+        Self::Confirm,
+        Self::SynAck,
+        Self::Ack,
+        Self::EchoAck,
+        Self::Probe,
+        Self::ProbeAck,
+        Self::Fin,
+        Self::Request,
+        Self::Answer,
+    ];
 
-    /// Whether it travels from the receiver to the sender.
+    /// Whether it travels toward the sender.
     #[inline]
     pub fn is_reply(self) -> bool {
-        matches!(self, Self::SynAck | Self::Ack | Self::EchoAck)
+        matches!(self, Self::SynAck | Self::Ack | Self::EchoAck | Self::ProbeAck | Self::Answer)
     }
 }
 
@@ -135,6 +157,13 @@ impl Extent {
     pub fn segment(&self, kind: Kind, seq: u64) -> Segment {
         let bytes = if seq + 1 == self.segments { self.last_bytes } else { self.framing.full_bytes() };
         Segment { kind, seq: seq as u32, bytes }
+    }
+
+    /// The payload from segment `seq` to the end, unless there is no end.
+    #[inline]
+    pub fn payload_from(&self, seq: u64) -> Option<u64> {
+        (self.segments != u64::MAX)
+            .then(|| if seq < self.segments { self.payload(seq..self.segments) } else { 0 })
     }
 
     /// The payload of the segments in `range`, which is not empty.

@@ -1,13 +1,10 @@
 //! `[transport]` as a scenario writes it, and its defaults.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tidegate_congestion::Factory;
 use tidegate_units::{Invalid, Time};
 
-use crate::{Framing, Tcp};
+use crate::{Fabric, Framing, Steering, Tcp};
 
 /// `kind` names one of the schemes below, by default `"dctcp"`. A scheme's own table is checked even while
 /// another is chosen. UDP uses only `mss` and `header` of these keys.
@@ -18,8 +15,8 @@ pub struct Settings {
     pub mss: u16,
     /// Bytes on the wire beyond the payload, and the size of an ACK. Use 78 to count Ethernet's framing and gap.
     pub header: u16,
-    /// In segments.
-    pub initial_window: u32,
+    /// In segments. By default 10, unless the scheme has its own.
+    pub initial_window: Option<u32>,
     /// Whether each flow opens a connection first.
     pub handshake: bool,
     /// Whether data is ECN-capable; by default the scheme decides. NewReno and CUBIC treat a mark like a loss.
@@ -28,8 +25,9 @@ pub struct Settings {
     pub min_rto: Option<Time>,
     /// Timeouts in a row, without progress, that a flow survives.
     pub max_retries: u8,
-    /// Whether SACK reveals loss; if not, only the timer does.
-    pub fast_retransmit: bool,
+    /// Whether SACK reveals loss; if not, only the timer does. By default it does, except under pFabric or
+    /// detours with the usual `dupack_threshold`.
+    pub fast_retransmit: Option<bool>,
     /// Segments SACKed beyond a hole before it counts as lost.
     pub dupack_threshold: u32,
     /// Whether a receiver acknowledges every second segment rather than each.
@@ -43,12 +41,12 @@ impl Default for Settings {
         Self {
             mss: 1460,
             header: 40,
-            initial_window: 10,
+            initial_window: None,
             handshake: false,
             ecn: None,
             min_rto: None,
             max_retries: 15,
-            fast_retransmit: true,
+            fast_retransmit: None,
             dupack_threshold: 3,
             delayed_ack: false,
             ack_delay: None,
@@ -57,15 +55,14 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Refuses settings that cannot work.
-    pub fn check(&self) -> Result<(), Invalid> {
+    /// Refuses settings that cannot work under a transport that adds `extra` bytes to each packet.
+    pub fn check(&self, extra: u16) -> Result<(), Invalid> {
         Invalid::unless_within("header", self.header, 0..=1_000)?;
-        Invalid::unless_within("mss", self.mss, 1..=u16::MAX - self.header)?;
-        Invalid::unless_within("initial_window", self.initial_window, 1..=1_000_000)?;
+        Invalid::unless_within("mss", self.mss, 1..=u16::MAX - self.header - extra)?;
+        Invalid::unless_within("initial_window", self.initial_window.unwrap_or(1), 1..=1_000_000)?;
         Invalid::unless_within("dupack_threshold", self.dupack_threshold, 1..=1_000_000)?;
-        let times = [("min_rto", self.min_rto), ("ack_delay", self.ack_delay)];
-        (times.into_iter().filter_map(|(key, time)| Some((key, time?))))
-            .try_for_each(|(key, time)| Invalid::unless_within(key, time, Time::nanos(100)..=Time::secs(60)))
+        check_time("min_rto", self.min_rto)?;
+        check_time("ack_delay", self.ack_delay)
     }
 
     /// How payload becomes packets.
@@ -73,27 +70,51 @@ impl Settings {
         Framing { mss: self.mss, header: self.header }
     }
 
-    /// A timeout that a round trip through a few full queues does not reach. Queues that are meant to be
-    /// infinite count for a quarter of a second.
-    pub fn default_min_rto(base_rtt: Time, queue_drain: Time) -> Time {
-        let slowest = (base_rtt + queue_drain.min(Time::millis(250))) * 4;
-        Time::millis(slowest.0.div_ceil(Time::millis(1).0).clamp(1, 60_000))
+    /// Leaves loss to the timer by default, unless `dupack_threshold` allows for the reordering.
+    pub(crate) fn expect_reordering(&mut self) {
+        self.fast_retransmit.get_or_insert(self.dupack_threshold > Self::default().dupack_threshold);
     }
 
-    /// TCP under `congestion`, which asks for ECN or does not.
-    pub fn tcp(&self, congestion: Arc<dyn Factory>, wants_ecn: bool, default_min_rto: Time) -> Tcp {
-        let min_rto = self.min_rto.unwrap_or(default_min_rto);
+    /// These settings, with the defaults that suit `fabric` for `initial_window`, `min_rto` and `fast_retransmit`.
+    pub fn with_defaults(&self, steering: Option<&Steering>, fabric: &Fabric) -> Self {
+        let mut settings = self.clone();
+        if let Some(Steering::Scheme(scheme)) = steering {
+            scheme.choose_defaults(&mut settings, fabric);
+        }
+        if fabric.detours {
+            settings.expect_reordering();
+        }
+        // A timeout that a round trip through a few full queues does not reach.
+        let slowest =
+            (fabric.base_rtt + (fabric.switch_drain + fabric.host_drain).min(Fabric::LONGEST_DRAIN)) * 4;
+        settings.min_rto.get_or_insert(Time::millis(slowest.0.div_ceil(Time::millis(1).0).clamp(1, 60_000)));
+        settings.initial_window.get_or_insert(10);
+        settings.fast_retransmit.get_or_insert(true);
+        settings
+    }
+
+    /// TCP under `steering`, which asks for ECN or does not.
+    pub fn tcp(&self, steering: Steering, wants_ecn: bool, fabric: &Fabric) -> Tcp {
+        let Self { initial_window, min_rto, fast_retransmit, .. } =
+            self.with_defaults(Some(&steering), fabric);
+        let min_rto = min_rto.unwrap_or_default();
         Tcp {
-            congestion,
+            steering,
+            fabric: *fabric,
             ecn: self.ecn.unwrap_or(wants_ecn),
-            initial_window: self.initial_window,
+            initial_window: initial_window.unwrap_or_default(),
             handshake: self.handshake,
             min_rto,
             max_retries: self.max_retries,
-            reorder_threshold: self.fast_retransmit.then_some(self.dupack_threshold),
+            reorder_threshold: (fast_retransmit == Some(true)).then_some(self.dupack_threshold),
             ack_delay: self
                 .delayed_ack
                 .then(|| self.ack_delay.unwrap_or((min_rto / 4).min(Time::millis(40)))),
         }
     }
+}
+
+/// Refuses a time that is given and out of range.
+pub(crate) fn check_time(key: &str, time: Option<Time>) -> Result<(), Invalid> {
+    time.map_or(Ok(()), |time| Invalid::unless_within(key, time, Time::nanos(100)..=Time::secs(60)))
 }

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tidegate_congestion::{Ack, Congestion, Control, Controller, Factory, Path, cubic, dctcp, newreno};
-use tidegate_transport::{Kind, Protocol, Receiver, Sack, Segment, Sender, SenderState, Settings, Transport};
+use tidegate_transport::{
+    Fabric, Identity, Kind, Protocol, Receiver, Sack, Segment, Sender, SenderState, Settings, Steering,
+    Transport,
+};
 use tidegate_units::random::Seed;
 use tidegate_units::{Rate, Time};
 
@@ -25,7 +28,20 @@ fn settings() -> Settings {
 }
 
 fn transport(settings: &Settings, congestion: Arc<dyn Factory>) -> Transport {
-    let protocol = Protocol::Tcp(Arc::new(settings.tcp(congestion, true, Time::NEVER)));
+    steered(settings, Steering::Congestion(congestion))
+}
+
+fn sender(transport: &Transport, payload: u64) -> Sender {
+    let identity =
+        Identity { flow: 0, job: None, start: Time::ZERO, class: 0, is_background: false, seed: Seed(1) };
+    Sender::new(transport, &Path { bytes: Some(payload), ..PATH }, &identity)
+}
+
+fn steered(settings: &Settings, steering: Steering) -> Transport {
+    let (Path { base_rtt, line_rate, .. }, switch_drain) = (PATH, Time::micros(100));
+    let fabric =
+        Fabric { base_rtt, line_rate, switch_drain, host_drain: Time::ZERO, classes: 8, detours: false };
+    let protocol = Protocol::Tcp(Arc::new(settings.tcp(steering, true, &fabric)));
     Transport { framing: settings.framing(), rate: None, protocol }
 }
 
@@ -41,7 +57,7 @@ struct Script {
 
 impl Script {
     fn new(transport: &Transport, segments: u64) -> Self {
-        Self { sender: Sender::new(transport, Some(segments * MSS), &PATH, Seed(1)), now: Time::ZERO }
+        Self { sender: sender(transport, segments * MSS), now: Time::ZERO }
     }
 
     fn at(&mut self, micros: u64) -> &mut Self {
@@ -88,8 +104,8 @@ impl Script {
 
 #[test]
 fn slow_start_sends_two_for_each_ack_and_a_short_last_segment() {
-    let transport = reno(&Settings { initial_window: 2, ..settings() });
-    let mut script = Script { sender: Sender::new(&transport, Some(53), &PATH, Seed(1)), now: Time::ZERO };
+    let transport = reno(&Settings { initial_window: Some(2), ..settings() });
+    let mut script = Script { sender: sender(&transport, 53), now: Time::ZERO };
     assert_eq!(script.sends(), [0, 1]);
     assert_eq!(script.at(100).ack(1).sends(), [2, 3]);
     let sizes: Vec<_> = script.at(101).ack(2).segments().iter().map(|segment| segment.bytes).collect();
@@ -119,7 +135,7 @@ fn a_lost_syn_is_sent_again_and_leaves_a_window_of_one() {
 /// RFC 6937 section 3.1, "Single Loss": 20 in flight and the first is lost.
 #[test]
 fn one_loss_follows_the_prr_example() {
-    let mut script = Script::new(&reno(&Settings { initial_window: 20, ..settings() }), 100);
+    let mut script = Script::new(&reno(&Settings { initial_window: Some(20), ..settings() }), 100);
     assert_eq!(script.sends().len(), 20);
     script.at(100);
     // Limited transmit, then the retransmission on the third duplicate.
@@ -158,7 +174,7 @@ fn reordering_below_the_threshold_is_no_loss() {
 
 #[test]
 fn without_fast_retransmit_only_the_timer_resends_and_only_the_hole() {
-    let mut script = Script::new(&reno(&Settings { fast_retransmit: false, ..settings() }), 10);
+    let mut script = Script::new(&reno(&Settings { fast_retransmit: Some(false), ..settings() }), 10);
     script.sends();
     assert_eq!(script.at(100).sack(0, 1..10).sends(), NONE);
     assert_eq!(script.expire().sends(), [0]);
@@ -211,7 +227,7 @@ fn packets_that_the_host_still_holds_do_not_time_out() {
 
 #[test]
 fn marks_cut_the_window_once_per_round() {
-    let mut script = Script::new(&reno(&Settings { initial_window: 16, ..settings() }), 100);
+    let mut script = Script::new(&reno(&Settings { initial_window: Some(16), ..settings() }), 100);
     script.sends();
     script.at(100);
     let first_round: usize = (1..=16).map(|seq| script.reply(Kind::EchoAck, seq, &[]).sends().len()).sum();
@@ -300,8 +316,7 @@ fn delayed_acks_cover_two_segments_but_never_a_change_of_mark() {
 /// Runs a flow over a link that drops the packets with these numbers, counting both directions.
 /// Returns how many packets there were.
 fn run_dropping(transport: &Transport, payload: u64, lost: &[usize]) -> usize {
-    let (mut sender, mut receiver) =
-        (Sender::new(transport, Some(payload), &PATH, Seed(1)), Receiver::new(transport, Some(payload)));
+    let (mut sender, mut receiver) = (sender(transport, payload), Receiver::new(transport, Some(payload)));
     let (mut now, mut count) = (Time::ZERO, 0);
     let mut link = std::collections::VecDeque::<(Time, Segment, Option<Sack>)>::new();
     while sender.state() == SenderState::Open {
@@ -352,7 +367,7 @@ fn no_lost_packet_or_pair_of_them_hangs_a_flow() {
         for options in 0..8 {
             let [handshake, delayed_ack, fast_retransmit] = [1, 2, 4].map(|bit| options & bit != 0);
             let transport = transport(
-                &Settings { handshake, delayed_ack, fast_retransmit, ..settings() },
+                &Settings { handshake, delayed_ack, fast_retransmit: Some(fast_retransmit), ..settings() },
                 algorithm.clone(),
             );
             for payload in [25, 120] {

@@ -1,5 +1,6 @@
 //! Running scenarios in memory, through the library, and through the binary.
 
+use std::cell::Cell;
 use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tidegate::fabric::port::PortUse;
-use tidegate::packet::{Captured, FlowSample, Observer, Outcome, PortSample, Tuning};
+use tidegate::packet::{Captured, FlowSample, Observer, Outcome, PortSample, Status, Tuning};
 use tidegate::traffic::{FlowRecord, JobRecord};
 use tidegate::{Options, Registry, Scenario, Summary, Target};
 
@@ -27,6 +28,11 @@ pub struct Records {
     pub ports: Vec<PortSample>,
     pub windows: Vec<FlowSample>,
     pub packets: Vec<Captured>,
+}
+
+thread_local! {
+    /// How many flows had ended at the last report of progress, and how many reports have said the same.
+    static STALE: Cell<(u64, u32)> = const { Cell::new((0, 0)) };
 }
 
 impl Observer for Records {
@@ -54,11 +60,19 @@ impl Observer for Records {
         self.packets.push(*packet);
         Ok(())
     }
+
+    fn on_progress(&mut self, status: Status) -> ControlFlow<()> {
+        let (ended, stale) = STALE.get();
+        STALE.set((status.flows_ended, if status.flows_ended == ended { stale + 1 } else { 0 }));
+        assert!(stale < 100, "no flow has ended in 20 million events, up to {}", status.now);
+        ControlFlow::Continue(())
+    }
 }
 
 /// The records in the order in which they came.
 pub fn simulate(scenario: &Scenario, tuning: &Tuning) -> (Records, Outcome) {
     let mut records = Records::default();
+    STALE.take();
     let outcome = tidegate::packet::run(&scenario.simulation, tuning, &mut records).unwrap();
     (records, outcome)
 }

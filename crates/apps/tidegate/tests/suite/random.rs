@@ -117,6 +117,30 @@ impl Author {
         self.line(&["", "flow_limit = '30KB'", "queue = 'drop-tail'"]);
     }
 
+    fn schemes(&mut self) {
+        self.line(&["", "pfabric.order = 'task'", "pfabric = { probe_after = 1, max_window = 4 }"]);
+        self.line(&[
+            "",
+            "pdq = { early_start = 0, dampening = 1 }",
+            "pdq = { suppression = 3, early_termination = false }",
+        ]);
+        self.line(&[
+            "",
+            "",
+            "pase.arbitration = 'local'",
+            "pase.arbitration = 'central'",
+            "pase.delegation = false",
+        ]);
+        self.line(&[
+            "",
+            "",
+            "pase.early_pruning = false",
+            "pase.reference_rate = false",
+            "pase.probing = false",
+        ]);
+        self.line(&["", "", "pase.order = 'task'", "pase.yielding = false", "pase.failure_after = '3us'"]);
+    }
+
     fn traffic(&mut self) {
         self.write("[transport]\nmax_retries = 40");
         self.line(&["", "mss = 300", "mss = 8960\nheader = 78", "header = 0"]);
@@ -125,6 +149,7 @@ impl Author {
         self.line(&["", "", "", "fast_retransmit = false", "dupack_threshold = 1"]);
         self.line(&["", "min_rto = '200us'", "min_rto = '5us'"]);
         self.line(&["", "initial_window = 1", "initial_window = 60"]);
+        self.schemes();
         for _ in 0..self.random.random_range(1..=3) {
             self.write("[[traffic]]");
             self.line(&[
@@ -141,6 +166,12 @@ impl Author {
                 "transport = 'cubic'",
                 "transport = { kind = 'cubic', ecn = true }",
                 "transport = 'udp'",
+                "transport = 'd2tcp'",
+                "transport = 'l2dct'",
+                "transport = 'pfabric'",
+                "transport = 'pdq'",
+                "transport = 'pase'",
+                "transport = 'pase'",
             ]);
             self.line(&["", "", "", "rate = '700Mbps'"]);
             self.line(&["", "", "", "", "priority = 1", "background = true"]);
@@ -167,6 +198,14 @@ impl Author {
             self.write(change);
             if change.contains("down") {
                 self.write(&format!("{}\nstate = 'up'", event(at + 90_000)));
+            }
+        }
+        // Some arbitrators never come back.
+        for _ in 0..self.random.random_range(0..8u32).saturating_sub(4) {
+            let node = topology.name(self.random.random_range(0..topology.switches().end));
+            let (at, count) = (self.random.random_range(0..100), self.random.random_range(1..=2));
+            for (at, state) in [(at, "down"), (at + 150, "up")].into_iter().take(count) {
+                self.write(&format!("[[event]]\narbitrator = {node:?}\nat = '{at}us'\nstate = '{state}'"));
             }
         }
     }
@@ -241,7 +280,8 @@ fn packets_are_conserved_and_reliable_flows_finish_no_sooner_than_ideal() {
                 matches!(transport.protocol, Protocol::Tcp(_)) && outcome.ending == Ending::Drained;
             let Some(bytes) = record.flow.bytes else { continue };
             assert!(record.delivered_bytes <= bytes, "{record:?}");
-            assert!(record.status == Status::Finished || !must_finish, "{record:?}");
+            let has_quit = record.status == Status::Terminated && record.flow.deadline.is_some();
+            assert!(record.status == Status::Finished || has_quit || !must_finish, "{record:?}");
             assert!(record.status != Status::Finished || Some(record.elapsed) >= record.ideal, "{record:?}");
         }
         let in_jobs = records.flows.iter().filter(|record| record.flow.job.is_some()).count();

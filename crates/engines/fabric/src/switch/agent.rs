@@ -4,7 +4,7 @@ use tidegate_units::Time;
 
 use super::bank::Bank;
 use crate::schedule::Outbox;
-use crate::{Loss, Packet, Payload, Routes};
+use crate::{Loss, Packet, Payload};
 
 /// What the switches of one shard do with [alerting](Packet::alerting) packets.
 pub trait Agent<B> {
@@ -27,11 +27,6 @@ pub struct Visit<'v, B> {
 }
 
 impl<B: Payload> Visit<'_, B> {
-    /// The routes in force.
-    pub fn routes(&self) -> &Routes {
-        &self.bank.routes
-    }
-
     /// The bytes that wait at one of its ports.
     pub fn queued_bytes(&mut self, port: u32) -> u32 {
         let (port, pool) = self.bank.port(self.switch, port);

@@ -45,4 +45,15 @@ impl Topology {
         let name = self.name(node);
         self.labels.get(node as usize).map_or(name.clone(), |label| format!("{name} (the file's {label})"))
     }
+
+    /// The node that the setting `key` names, or an error that says which there are.
+    pub fn require(&self, key: &str, name: &str) -> Result<u32, Invalid> {
+        self.look_up(key, name)?.ok_or_else(|| {
+            let names =
+                self.tiers().iter().map(|tier| format!("{0}-0 to {0}-{1}", tier.name, tier.nodes.len() - 1));
+            let others = if self.labels().is_empty() { "" } else { ", or as the topology's file names them" };
+            let fix = format!("the nodes are {}{others}", names.collect::<Vec<_>>().join(", "));
+            Invalid::new(key, format!("there is no node {name:?}"), fix)
+        })
+    }
 }

@@ -75,7 +75,12 @@ impl Coordinator<'_, '_, '_, '_> {
         }
         let (ports, switch_peak_bytes) = self.take_use(self.now);
         let mut totals = self.totals;
-        for shard in &self.crew.shards {
+        for shard in &mut self.crew.shards {
+            if let Some(agents) = shard.agents() {
+                totals.sent += agents.sent;
+                totals.delivered += agents.delivered;
+                totals.arbitration_messages += agents.arbitrators.messages;
+            }
             match &shard.members {
                 Members::Hosts(hosts) => {
                     hosts.sent().for_each(|sent| totals.sent += sent);

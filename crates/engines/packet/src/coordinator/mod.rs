@@ -18,7 +18,7 @@ use crate::flows::Flows;
 use crate::probe::{Sampler, Tap};
 use crate::shard::{Members, Shard};
 use crate::timeline::{Action, Timeline};
-use crate::{Detours, Ending, Observer, Outcome, Simulation, Throughput, Totals, Tuning};
+use crate::{Detours, Ending, Observer, Outage, Outcome, Simulation, Throughput, Totals, Tuning};
 
 /// Events between two reports of progress.
 const PROGRESS_EVENTS: usize = 200_000;
@@ -218,7 +218,7 @@ impl Coordinator<'_, '_, '_, '_> {
                     Loss::Expired => self.totals.expired.count(packet.bytes()),
                     Loss::Unreachable => self.totals.unreachable.count(packet.bytes()),
                 }
-                self.annexes.detach(&packet);
+                self.annexes.discard(&packet);
                 if packet.body.kind() == Some(Kind::Datagram) {
                     let shard = self.layout.shard_of(packet.dst());
                     self.crew.hosts(shard).on_lost_datagram(self.now, &packet);
@@ -245,6 +245,10 @@ impl Coordinator<'_, '_, '_, '_> {
                 Action::ChangePort(change) => self.change_port(change),
                 Action::Notice { port, is_down: true } => drop(self.failed_ports.insert(port)),
                 Action::Notice { port, is_down: false } => drop(self.failed_ports.remove(&port)),
+                Action::Outage(Outage { node, is_down, .. }) => {
+                    let agents = self.crew.shards[self.layout.shard_of(node)].agents();
+                    agents.into_iter().for_each(|agents| agents.arbitrators.site(node).set_down(is_down));
+                }
                 Action::EndWarmup => {
                     self.flows.end_warmup(&mut self.crew);
                     self.take_use(now);
@@ -262,6 +266,7 @@ impl Coordinator<'_, '_, '_, '_> {
                 if let Members::Switches(switches) = &mut shard.members {
                     switches.reroute(&routes);
                 }
+                shard.agents().into_iter().for_each(|agents| agents.arbitrators.reroute(&routes));
             }
             self.flows.on_reroute(&self.routes, &routes);
             self.routes = routes;

@@ -2,6 +2,7 @@
 
 mod nic;
 mod receiving;
+mod scheduled;
 mod sending;
 
 use std::ops::Range;
@@ -10,16 +11,17 @@ use slab::Slab;
 use tidegate_fabric::Label;
 use tidegate_fabric::port::{Pool, Port, PortUse};
 use tidegate_fabric::schedule::{Address, Event, Layout, Nodes};
-use tidegate_transport::Segment;
+use tidegate_transport::{Sack, Segment};
 use tidegate_units::Time;
 
 use self::nic::Nic;
 pub(crate) use self::receiving::Receiving;
 pub(crate) use self::sending::Sending;
-use crate::Simulation;
-use crate::annex::Annexes;
+use crate::agents::{Agents, Schedule};
+use crate::annex::{Annexed, Annexes, segment_of};
 use crate::outcome::Amount;
 use crate::wire::{Body, Outbox, Packet};
+use crate::{Carriage, Simulation};
 
 // A timer's token is its kind above its slot. The NIC's fires first, so that it has room for the others.
 const SLOT_BITS: u32 = 28;
@@ -91,14 +93,23 @@ pub(crate) struct Hosts<'a> {
     /// The payload that has arrived, by group.
     pub payload: Vec<u64>,
     annexes: &'a Annexes,
+    carriage: &'a [Carriage],
+    pub agents: Option<Agents<'a>>,
 }
 
 impl<'a> Hosts<'a> {
-    pub fn new(simulation: &Simulation, layout: &Layout, hosts: Range<u32>, annexes: &'a Annexes) -> Self {
+    pub fn new(
+        simulation: &'a Simulation,
+        layout: &Layout,
+        hosts: Range<u32>,
+        annexes: &'a Annexes,
+        agents: Option<Agents<'a>>,
+    ) -> Self {
         let network = &simulation.network;
         let nic = |host| {
-            let port = Port::new(network, layout, network.topology().ports(host).start, NIC_TIMER);
-            Nic { port, sent: Amount::default(), timer: layout.timer(host, NIC_TIMER) }
+            let link = network.topology().ports(host).start;
+            let port = Port::new(network, layout, link, NIC_TIMER);
+            Nic { port, sent: Amount::default(), timer: layout.timer(host, NIC_TIMER), link }
         };
         Self {
             first_host: hosts.start,
@@ -110,6 +121,8 @@ impl<'a> Hosts<'a> {
             // The spare counters keep these off the cache line of another thread's.
             payload: vec![0; simulation.groups.len() + 16],
             annexes,
+            carriage: &simulation.carriage,
+            agents,
         }
     }
 
@@ -149,34 +162,97 @@ impl<'a> Hosts<'a> {
     }
 
     fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
-        self.nics[node].port.wake(now, out, |packet, _, out| {
-            if let Some(slot) = packet.body.sender_slot()
-                && let Some(sending) = end_of(packet, &mut self.senders, slot)
-            {
-                sending.on_left_nic(now, out);
-            }
+        self.nics[node].port.wake(now, out, |packet, slot, out| {
+            end_of(packet, &mut self.senders, slot)
+                .into_iter()
+                .for_each(|sending| sending.on_left_nic(now, out));
         });
+    }
+
+    /// A flow starts, or one of its sender's timers has fired.
+    #[inline(never)]
+    fn wake_sender(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
+        let sending = &mut self.senders[slot as usize];
+        sending.on_timeout(now);
+        if sending.sender.scheduled().is_some() {
+            return self.drive_scheduled(node, slot, now, out);
+        }
+        sending.drive(now, &mut self.nics[node], out, &mut self.ended);
     }
 
     #[inline(always)]
     fn arrive(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
-        let (nic, slot) = (&mut self.nics[node], packet.body.slot());
         let Some(kind) = packet.body.kind() else {
-            return self.senders[slot as usize].on_wake(now, nic, out, &mut self.ended);
+            return self.wake_sender(node, packet.body.slot(), now, out);
         };
         self.delivered.count(packet.bytes());
         let segment = Segment { kind, seq: packet.body.seq(), bytes: packet.bytes() };
-        if kind.is_reply() {
-            let sack = self.annexes.detach(packet);
-            if let Some(sending) = end_of(packet, &mut self.senders, slot) {
-                sending.on_reply(now, segment, sack.as_ref(), nic, out, &mut self.ended);
+        if packet.body.has_annex() {
+            self.arrive_with_annex(node, now, packet, out);
+        } else if kind.is_reply() {
+            self.on_reply(node, now, packet, segment, None, out);
+        } else {
+            self.on_segment(node, now, packet, segment, None, out);
+        }
+    }
+
+    #[inline(never)]
+    fn arrive_with_annex(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
+        let (Some(annexed), Some(segment)) = (Annexed::of(packet), segment_of(packet)) else { return };
+        match annexed {
+            Annexed::Sack => {
+                self.on_reply(node, now, packet, segment, Some(&self.annexes.sacks.detach(packet)), out)
             }
-        } else if let Some(receiving) = end_of(packet, &mut self.receivers, slot) {
-            self.payload[usize::from(receiving.end.group)] +=
-                receiving.on_segment(now, segment, packet.is_marked(), nic, self.annexes, out);
-            if receiving.receiver.is_settled() {
-                self.ended.push((now, receiving.end.flow, receiving.end.entry));
+            Annexed::Errand => self.on_errand(node, now, packet, out),
+            Annexed::Schedule if segment.kind.is_reply() => {
+                self.on_scheduled_reply(node, now, packet, segment, out)
             }
+            Annexed::Schedule => {
+                self.on_segment(node, now, packet, segment, Some(self.annexes.schedules.detach(packet)), out);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn on_reply(
+        &mut self,
+        node: usize,
+        now: Time,
+        packet: &Packet,
+        reply: Segment,
+        sack: Option<&Sack>,
+        out: &mut Outbox,
+    ) {
+        let Some(sending) = end_of(packet, &mut self.senders, packet.body.slot()) else { return };
+        if let Some(scheduled) = sending.sender.scheduled() {
+            scheduled.on_reply(now, reply, sack);
+            return self.drive_scheduled(node, packet.body.slot(), now, out);
+        }
+        sending.sender.on_reply(now, reply, sack);
+        sending.drive(now, &mut self.nics[node], out, &mut self.ended);
+    }
+
+    #[inline(always)]
+    fn on_segment(
+        &mut self,
+        node: usize,
+        now: Time,
+        packet: &Packet,
+        segment: Segment,
+        schedule: Option<Schedule>,
+        out: &mut Outbox,
+    ) {
+        let Some(receiving) = end_of(packet, &mut self.receivers, packet.body.slot()) else { return };
+        self.payload[usize::from(receiving.end.group)] += receiving.on_segment(
+            now,
+            (segment, packet.is_marked()),
+            schedule,
+            &mut self.nics[node],
+            self.annexes,
+            out,
+        );
+        if receiving.receiver.is_settled() {
+            self.ended.push((now, receiving.end.flow, receiving.end.entry));
         }
     }
 }
@@ -223,7 +299,7 @@ impl Nodes<Body> for Hosts<'_> {
                 if let Some(sending) = self.senders.get_mut(slot)
                     && (sending.ready.claim(address, now) || sending.end.timer.claim(address, now))
                 {
-                    sending.on_wake(now, nic, out, &mut self.ended);
+                    self.wake_sender(node, slot as u32, now, out);
                 }
             }
             _ => {

@@ -11,13 +11,22 @@ pub(crate) struct Nic {
     pub(super) port: Port<Body>,
     pub(super) sent: Amount,
     pub(super) timer: Address,
+    /// Its port's number.
+    pub(super) link: u32,
 }
 
 impl Nic {
+    /// Sends a packet of the batch of the sender in `slot`.
     #[inline(always)]
-    pub fn send(&mut self, now: Time, packet: Packet, out: &mut Outbox) -> Admission {
+    pub fn send(&mut self, now: Time, packet: Packet, slot: u32, out: &mut Outbox) -> Admission {
         self.sent.count(packet.bytes());
-        self.port.offer(now, packet, 0, out)
+        self.port.offer(now, packet, slot, out)
+    }
+
+    /// Sends a packet that is in no batch.
+    #[inline(always)]
+    pub fn send_other(&mut self, now: Time, packet: Packet, out: &mut Outbox) {
+        self.send(now, packet, u32::MAX, out);
     }
 }
 
@@ -26,7 +35,7 @@ impl Nic {
 pub(super) struct Batch {
     limit: u32,
     bytes: u32,
-    /// How many of its packets a general port holds.
+    /// How many of its packets the port holds.
     held: u32,
     /// When its last packet begins to leave, as far as is known.
     leaves_at: Time,
@@ -51,6 +60,12 @@ impl Batch {
     #[inline]
     pub fn opens_at(&self) -> Time {
         if self.bytes < self.limit { Time::ZERO } else { self.empties_at() }
+    }
+
+    /// Whether the port holds any of its packets.
+    #[inline]
+    pub fn is_held(&self) -> bool {
+        self.held > 0
     }
 
     #[inline]

@@ -1,12 +1,14 @@
 //! A flow's receiver, wired to its host.
 
+use tidegate_arbitration::pdq::Header;
 use tidegate_transport::{Receiver, Sack, Segment};
 use tidegate_units::Time;
 
 use super::End;
 use super::nic::Nic;
+use crate::agents::Schedule;
 use crate::annex::Annexes;
-use crate::wire::{Body, NO_ANNEX, Outbox, Packet};
+use crate::wire::{Body, Outbox, Packet};
 
 pub(crate) struct Receiving {
     pub end: End,
@@ -22,13 +24,13 @@ impl AsRef<End> for Receiving {
 }
 
 impl Receiving {
-    /// Returns how much new payload that was.
+    /// Returns how much new payload that was. The first reply takes the segment's `schedule` back.
     #[inline(always)]
     pub fn on_segment(
         &mut self,
         now: Time,
-        segment: Segment,
-        marked: bool,
+        (segment, marked): (Segment, bool),
+        mut schedule: Option<Schedule>,
         nic: &mut Nic,
         annexes: &Annexes,
         out: &mut Outbox,
@@ -39,7 +41,7 @@ impl Receiving {
             segment,
             marked,
             #[inline(always)]
-            |ack, sack| reply(&self.end, now, ack, sack, nic, annexes, out),
+            |ack, sack| nic.send_other(now, reply(&self.end, ack, sack, schedule.take(), annexes), out),
         );
         if self.receiver.delivered_bytes() > before {
             self.last_delivery = now;
@@ -49,7 +51,9 @@ impl Receiving {
     }
 
     pub fn on_wake(&mut self, now: Time, nic: &mut Nic, annexes: &Annexes, out: &mut Outbox) {
-        self.receiver.on_timeout(now, |ack, sack| reply(&self.end, now, ack, sack, nic, annexes, out));
+        self.receiver.on_timeout(now, |ack, sack| {
+            nic.send_other(now, reply(&self.end, ack, sack, None, annexes), out)
+        });
         self.end.timer.fire_by(self.receiver.poll_timeout(), now, out);
     }
 }
@@ -57,14 +61,19 @@ impl Receiving {
 #[inline(always)]
 fn reply(
     end: &End,
-    now: Time,
     ack: Segment,
     sack: Option<&Sack>,
-    nic: &mut Nic,
+    schedule: Option<Schedule>,
     annexes: &Annexes,
-    out: &mut Outbox,
-) {
-    let annex = sack.map_or(NO_ANNEX, |sack| annexes.attach(end.label, sack));
-    let body = Body::reply(end.peer_slot, ack.kind, ack.seq, annex);
-    nic.send(now, Packet::new(end.peer, end.label, ack.bytes, end.class, false, body), out);
+) -> Packet {
+    let body = Body::new(end.peer_slot, ack.kind, ack.seq);
+    let packet = |bytes, body| Packet::new(end.peer, end.label, bytes, end.class, false, body);
+    match (schedule, sack) {
+        (Some(schedule), _) => {
+            let schedule = Schedule { sack: sack.copied(), ..schedule };
+            packet(ack.bytes + Header::BYTES, annexes.schedules.attach(end.label, body, schedule)).alerting()
+        }
+        (None, Some(sack)) => packet(ack.bytes, annexes.sacks.attach(end.label, body, *sack)),
+        (None, None) => packet(ack.bytes, body),
+    }
 }

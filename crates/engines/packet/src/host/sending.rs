@@ -1,13 +1,13 @@
 //! A flow's sender, wired to its host.
 
-use tidegate_fabric::port::MAX_BUFFER_BYTES;
-use tidegate_transport::{Kind, Sack, Segment, Sender, SenderState};
+use tidegate_fabric::port::{Discipline, MAX_BUFFER_BYTES};
+use tidegate_transport::{Kind, Segment, Sender, SenderState};
 use tidegate_units::Time;
 
 use super::nic::{Batch, Nic};
 use super::{End, READY_TIMER, Timer};
 use crate::wire::{Body, Outbox, Packet};
-use crate::{Carriage, NicQueue};
+use crate::{Carriage, NicQueue, Simulation};
 
 pub(crate) struct Sending {
     pub end: End,
@@ -15,7 +15,10 @@ pub(crate) struct Sending {
     /// set anew after every such wait.
     pub(super) ready: Timer,
     slot: u32,
-    ecn_capable: bool,
+    pub(super) ecn_capable: bool,
+    /// Whether its timer stops while a NIC that goes by rank holds its packets. It can do nothing until they leave, and
+    /// its timeout is so short that starved flows would keep the engine busy.
+    sleeps: bool,
     has_ended: bool,
     /// Present under backpressure.
     batch: Option<Batch>,
@@ -29,8 +32,8 @@ impl AsRef<End> for Sending {
 }
 
 impl Sending {
-    pub fn new(end: End, slot: u32, sender: Sender, carriage: &Carriage, nic: NicQueue) -> Self {
-        let batch = match nic {
+    pub fn new(end: End, slot: u32, sender: Sender, carriage: &Carriage, simulation: &Simulation) -> Self {
+        let batch = match simulation.nic {
             NicQueue::Backpressure(limit) => Some(Batch::new(
                 limit.bytes(carriage.transport.framing.full_bytes()).min(MAX_BUFFER_BYTES) as u32,
             )),
@@ -43,70 +46,93 @@ impl Sending {
             ready,
             slot,
             ecn_capable: carriage.transport.is_ecn_capable(),
+            sleeps: carriage.transport.needs().ranks
+                && simulation.network.queue(0).discipline == Discipline::Rank,
             has_ended: false,
             batch,
             sender,
         }
     }
 
-    #[inline(always)]
-    pub fn on_reply(
-        &mut self,
-        now: Time,
-        reply: Segment,
-        sack: Option<&Sack>,
-        nic: &mut Nic,
-        out: &mut Outbox,
-        ended: &mut Vec<(Time, u32, u32)>,
-    ) {
-        self.sender.on_reply(now, reply, sack);
-        self.drive(now, nic, out, ended);
-    }
-
-    /// The flow starts, or its timer has fired.
-    #[inline(never)]
-    pub fn on_wake(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
+    /// Runs its timers that are due.
+    pub fn on_timeout(&mut self, now: Time) {
         if self.sender.poll_timeout() <= now {
             self.sender
                 .on_timeout(now, |sent| self.batch.as_ref().map_or(Time::ZERO, |batch| batch.left_by(sent)));
         }
-        self.drive(now, nic, out, ended);
     }
 
-    /// A general port has stopped holding one of the flow's packets.
+    /// The NIC has stopped holding one of the flow's packets.
     pub fn on_left_nic(&mut self, now: Time, out: &mut Outbox) {
         if let Some(batch) = &mut self.batch {
             batch.on_left(now);
-            self.ready.fire_by(self.sender.ready_at().max(batch.opens_at()), now, out);
+            if !batch.is_held() {
+                self.ready.fire_by(self.sender.ready_at().max(batch.opens_at()), now, out);
+                self.end.timer.fire_by(self.sender.poll_timeout(), now, out);
+            }
         }
     }
 
-    /// Sends all that may be sent now, and sets the timer for what comes next.
+    /// Sends all that may be sent now, and sets the timers for what comes next. It is not for a scheduled sender.
     #[inline(always)]
-    fn drive(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
+    pub fn drive(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
+        let ready_at = self.send_ready(
+            now,
+            nic,
+            out,
+            #[inline(always)]
+            |sending, _| {
+                let Segment { kind, seq, bytes } = sending.sender.transmit(now);
+                let End { label, peer, peer_slot, class, .. } = sending.end;
+                let body = Body::new(peer_slot, kind, seq).with_rank(Body::LAST_RANK);
+                // RFC 3168 section 6.1.1 keeps the handshake from being marked.
+                Some(Packet::new(peer, label, bytes, class, sending.ecn_capable && kind == Kind::Data, body))
+            },
+        );
+        self.rest(now, ready_at, out, ended);
+    }
+
+    /// Sends what `next` makes for as long as the sender is ready and the NIC has room. Returns when that is next so.
+    #[inline(always)]
+    pub(super) fn send_ready(
+        &mut self,
+        now: Time,
+        nic: &mut Nic,
+        out: &mut Outbox,
+        mut next: impl FnMut(&mut Self, &mut Nic) -> Option<Packet>,
+    ) -> Time {
+        loop {
+            let ready_at =
+                self.sender.ready_at().max(self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at));
+            if ready_at > now {
+                return ready_at;
+            }
+            let Some(packet) = next(self, nic) else { continue };
+            let admission = nic.send(now, packet, self.slot, out);
+            if let Some(batch) = &mut self.batch {
+                batch.on_sent(now, packet.bytes(), admission);
+            }
+        }
+    }
+
+    /// Sets its timers, or reports that it has ended.
+    #[inline(always)]
+    pub(super) fn rest(
+        &mut self,
+        now: Time,
+        ready_at: Time,
+        out: &mut Outbox,
+        ended: &mut Vec<(Time, u32, u32)>,
+    ) {
         if self.sender.state() != SenderState::Open {
             if !std::mem::replace(&mut self.has_ended, true) {
                 ended.push((now, self.end.flow, self.end.entry));
             }
             return;
         }
-        let ready_at = loop {
-            let ready_at =
-                self.sender.ready_at().max(self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at));
-            if ready_at > now {
-                break ready_at;
-            }
-            let Segment { kind, seq, bytes } = self.sender.transmit(now);
-            let End { label, peer, peer_slot, class, .. } = self.end;
-            let body = Body::forward(peer_slot, kind, seq, self.slot);
-            // RFC 3168 section 6.1.1 keeps the handshake from being marked.
-            let ecn_capable = self.ecn_capable && kind == Kind::Data;
-            let admission = nic.send(now, Packet::new(peer, label, bytes, class, ecn_capable, body), out);
-            if let Some(batch) = &mut self.batch {
-                batch.on_sent(now, bytes, admission);
-            }
-        };
         self.ready.fire_by(ready_at, now, out);
-        self.end.timer.fire_by(self.sender.poll_timeout(), now, out);
+        if !(self.sleeps && self.batch.as_ref().is_some_and(Batch::is_held)) {
+            self.end.timer.fire_by(self.sender.poll_timeout(), now, out);
+        }
     }
 }

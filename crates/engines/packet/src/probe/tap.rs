@@ -6,12 +6,11 @@ use std::io;
 use tidegate_fabric::schedule::Layout;
 use tidegate_fabric::topology::Topology;
 use tidegate_traffic::Flow;
-use tidegate_transport::Segment;
 use tidegate_units::Time;
 
 use super::{Captured, Probes};
 use crate::Observer;
-use crate::annex::Annexes;
+use crate::annex::{Annexes, segment_of};
 use crate::crew::Crew;
 use crate::flows::Flows;
 use crate::wire::Packet;
@@ -63,7 +62,8 @@ impl<'a> Tap<'a> {
         }
         arrivals.sort_unstable_by_key(|&(at, port, _)| (at, port));
         for (at, port, packet) in arrivals {
-            let (Some(flow), Some(kind)) = (self.flow_of(&packet, flows, crew), packet.body.kind()) else {
+            let (Some(flow), Some(segment)) = (self.flow_of(&packet, flows, crew), segment_of(&packet))
+            else {
                 continue;
             };
             if self.packets == self.probes.max_packets {
@@ -71,8 +71,7 @@ impl<'a> Tap<'a> {
                 break;
             }
             self.packets += 1;
-            let segment = Segment { kind, seq: packet.body.seq(), bytes: packet.bytes() };
-            let (sack, is_marked) = (self.annexes.peek(&packet), packet.is_marked());
+            let (sack, is_marked) = (self.annexes.peek_sack(&packet), packet.is_marked());
             observer.on_packet(&Captured { at, port, flow, segment, sack, is_marked })?;
         }
         Ok(())

@@ -57,7 +57,10 @@ impl Format {
             ("host", table(&self.host)),
             ("transport", named("transport")),
             ("traffic", json!({ "type": "array", "minItems": 1, "items": one_of(&self.traffic) })),
-            ("event", json!({ "type": "array", "items": table(&self.event) })),
+            (
+                "event",
+                json!({ "type": "array", "items": { "oneOf": [table(&self.event), table(&self.outage)] } }),
+            ),
             ("probe", table(&self.probe)),
             ("sweep", sweep),
         ] {

@@ -26,6 +26,7 @@ impl Format {
         page += &self.choice("[[traffic]]", &self.traffic, |kind| format!("`kind = \"{kind}\"`"));
         page += &self.section("### A `size` from a file", &self.size_file);
         page += &self.section("## `[[event]]`", &self.event);
+        page += &self.section("### An arbitrator", &self.outage);
         page += &self.section("## `[probe]`", &self.probe);
         page + &self.section("## `[sweep]`", &self.sweep)
     }

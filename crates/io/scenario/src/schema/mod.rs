@@ -11,7 +11,7 @@ use tidegate_fabric::LinkEvent;
 use tidegate_fabric::settings::SwitchSettings;
 use tidegate_fabric::topology::Shape;
 
-use crate::sections::{header, nodes, probe, topology, traffic, transport};
+use crate::sections::{event, header, nodes, probe, topology, traffic, transport};
 use crate::{Registry, flow_list, grid, size_file, topology_file};
 
 /// Makes the schema of a mechanism's settings.
@@ -67,6 +67,7 @@ pub struct Format {
     traffic: Choice,
     size_file: Keys,
     event: Keys,
+    outage: Keys,
     probe: Keys,
     sweep: Keys,
     /// The kinds of value that have names.
@@ -128,6 +129,7 @@ impl Format {
             },
             size_file: describer.keys::<size_file::Settings>(),
             event: describer.keys::<LinkEvent>(),
+            outage: describer.keys::<event::ArbitratorEvent>(),
             probe: describer.keys::<probe::Settings>(),
             sweep: Keys::of(&describer.schema(grid::describe)),
             values: (describer.0.take_definitions(false).into_iter())

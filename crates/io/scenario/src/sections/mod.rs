@@ -1,5 +1,6 @@
 //! One module for each table of a scenario. Each reads its settings and gives them back resolved.
 
+pub(crate) mod event;
 pub(crate) mod header;
 pub(crate) mod nodes;
 pub(crate) mod probe;

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use tidegate_fabric::{Network, Packet};
+use tidegate_fabric::port::Discipline;
+use tidegate_fabric::{DetourPolicy, Network, Packet, TierConfig};
 use tidegate_packet::{Carriage, Simulation};
 use tidegate_traffic::pattern::Context;
 use tidegate_traffic::{Deadline, Group, MAX_FLOWS};
+use tidegate_transport::Fabric;
 use tidegate_units::{Invalid, Rate, Time};
 use toml::{Table, Value};
 
@@ -56,7 +58,8 @@ pub(crate) struct Common {
     /// Its class, in both directions; 0 is served first.
     #[schemars(extend("default" = 0))]
     priority: Option<u8>,
-    /// Puts it in the last class. With one class that changes nothing, and the summary says so.
+    /// Puts it in the last class, and last in line under a scheme that schedules flows. With one class and no such
+    /// scheme that changes nothing, and the summary says so.
     #[serde(default)]
     background: bool,
     /// When it begins.
@@ -81,6 +84,8 @@ pub(crate) struct Draft<'d> {
     start: Time,
     stop: Option<Time>,
     deadline: Option<Deadline>,
+    /// Its changes to `[transport]`, laid over that.
+    transport: Section<'d>,
     pub choice: Choice,
     /// `None` for background traffic.
     pub priority: Option<u8>,
@@ -139,7 +144,8 @@ impl<'d> Draft<'d> {
             Some(table) => section.parse("transport", table)?,
             None => Table::new(),
         };
-        let mut choice = Choice::read(section.child("transport", own), transport.clone(), registry)?;
+        let own = section.child("transport", own);
+        let mut choice = Choice::read(own.clone(), transport.clone(), registry)?;
         choice.rate = rate.or(choice.rate);
         let priority = match (priority, background) {
             (Some(_), true) => {
@@ -162,14 +168,20 @@ impl<'d> Draft<'d> {
                 format!("use a time after {start}"),
             ));
         }
-        Ok(Self { section, kind, name, tenant, start, stop, deadline, choice, priority, resolved })
+        let transport = own.over(transport);
+        Ok(Self { section, kind, name, tenant, start, stop, deadline, transport, choice, priority, resolved })
     }
 
-    pub fn carriage(&self, default_min_rto: Time) -> Carriage {
-        Carriage {
-            transport: self.choice.transport(default_min_rto),
+    pub fn carriage(&self, network: &Network, fabric: &Fabric) -> Result<Carriage, Error> {
+        Ok(Carriage {
+            transport: self.choice.transport(fabric),
             class: self.priority.unwrap_or(Packet::<()>::CLASSES - 1),
-        }
+            is_background: self.priority.is_none(),
+            centre: self
+                .choice
+                .centre(network.topology())
+                .map_err(|invalid| self.transport.invalid(invalid))?,
+        })
     }
 
     /// Adds the group to `around.groups`, and returns its resolved table.
@@ -246,16 +258,24 @@ impl<'d> Draft<'d> {
                 format!("use a time before {duration}"),
             ));
         }
-        let topology = network.topology();
-        let ports = topology.tiers().iter().map(|tier| topology.ports(tier.nodes.start).start);
-        let classes = ports.map(|port| network.queue(port).classes).max();
-        if self.priority.is_none() && classes == Some(1) {
+        // Ranks, schedulers and early detours tell classes apart without a queue for each.
+        let needs_no_queue = |tier: &TierConfig| {
+            tier.detour == Some(DetourPolicy::Probabilistic)
+                || tier.queues.values().any(|queue| queue.discipline == Discipline::Rank)
+        };
+        if self.choice.is_scheme() && !self.choice.needs().classes
+            || network.tiers().iter().any(needs_no_queue)
+        {
+            return Ok(());
+        }
+        let classes = network.classes();
+        if self.priority.is_none() && classes == 1 {
             around.notes.push(format!(
                 "{} is background traffic, which has no effect with one class; set switch.classes = 2.",
                 self.name
             ));
         }
-        if let Some(priority) = self.priority.filter(|&priority| Some(priority) >= classes) {
+        if let Some(priority) = self.priority.filter(|&priority| priority >= classes) {
             let fix = format!("raise switch.classes to {}, or leave it out", priority + 1);
             return Err(section.error("priority", format!("no port has a class {priority}"), fix));
         }

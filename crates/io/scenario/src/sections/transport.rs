@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tidegate_congestion::Factory;
-use tidegate_transport::{Framing, Protocol, Settings, Transport};
-use tidegate_units::{Rate, Time};
+use tidegate_fabric::topology::Topology;
+use tidegate_transport::scheme::Needs;
+use tidegate_transport::{Fabric, Framing, Protocol, Settings, Steering, Transport};
+use tidegate_units::{Invalid, Rate};
 use toml::Table;
 
 use crate::error::{Error, suggest};
@@ -28,8 +29,8 @@ pub(crate) struct Udp {
 pub(crate) struct Choice {
     kind: String,
     settings: Settings,
-    /// The congestion control and whether it wants ECN, unless the transport is UDP.
-    congestion: Option<(Arc<dyn Factory>, bool)>,
+    /// What steers TCP and whether it wants ECN, unless the transport is UDP.
+    steering: Option<(Steering, bool)>,
     pub rate: Option<Rate>,
     /// Every scheme's resolved parameters.
     parameters: Table,
@@ -49,18 +50,18 @@ impl Choice {
 
         let mut section = own.over(&base);
         let kind: String = section.take("kind")?.unwrap_or_else(|| "dctcp".into());
-        let mut congestion = None;
+        let mut steering = None;
         // A table is checked even while another scheme is chosen.
         for (entry, mut table) in
             unread.into_iter().filter(|(entry, table)| entry.name == kind || !table.table.is_empty())
         {
-            let (factory, resolved) = (entry.read)(&mut table)?;
+            let (read, resolved) = (entry.read)(&mut table)?;
             parameters.insert(entry.name.clone(), resolved.into());
             if entry.name == kind {
-                congestion = Some((factory, entry.ecn));
+                steering = Some((read, entry.ecn));
             }
         }
-        if congestion.is_none() && kind != UDP {
+        if steering.is_none() && kind != UDP {
             let known = registry.transports();
             return Err(section.error(
                 "kind",
@@ -68,10 +69,10 @@ impl Choice {
                 suggest(&kind, &known),
             ));
         }
-        let settings: Settings = section.rest()?;
-        settings.check().map_err(|invalid| section.invalid(invalid))?;
         let rate = udp.rate.filter(|_| kind == UDP);
-        Ok(Self { kind, settings, congestion, rate, parameters })
+        let choice = Self { kind, settings: section.rest()?, steering, rate, parameters };
+        choice.settings.check(choice.needs().header).map_err(|invalid| section.invalid(invalid))?;
+        Ok(choice)
     }
 
     pub fn framing(&self) -> Framing {
@@ -79,28 +80,54 @@ impl Choice {
     }
 
     pub fn is_udp(&self) -> bool {
-        self.congestion.is_none()
+        self.steering.is_none()
     }
 
-    pub fn transport(&self, default_min_rto: Time) -> Transport {
-        let tcp = |(factory, ecn): &(Arc<dyn Factory>, bool)| {
-            self.settings.tcp(Arc::clone(factory), *ecn, default_min_rto)
-        };
-        let protocol = self
-            .congestion
-            .as_ref()
-            .map_or(Protocol::Udp, |congestion| Protocol::Tcp(Arc::new(tcp(congestion))));
+    pub fn is_scheme(&self) -> bool {
+        matches!(self.steering, Some((Steering::Scheme(_), _)))
+    }
+
+    pub fn needs(&self) -> Needs {
+        self.steering.as_ref().map(|(steering, _)| steering.needs()).unwrap_or_default()
+    }
+
+    /// The switch that has its central arbitrator, if it uses one.
+    pub fn centre(&self, topology: &Topology) -> Result<u32, Invalid> {
+        let (key, top) =
+            (format!("{}.centre", self.kind), topology.tiers().last().map_or(0, |tier| tier.nodes.start));
+        let centre = self.needs().centre.map_or(Ok(top), |name| topology.require(&key, &name))?;
+        if centre < topology.hosts() {
+            return Err(Invalid::new(
+                key,
+                "this is a host",
+                format!("name a switch, such as {:?}", topology.name(top)),
+            ));
+        }
+        Ok(centre)
+    }
+
+    pub fn transport(&self, fabric: &Fabric) -> Transport {
+        let tcp = |(steering, ecn): &(Steering, bool)| self.settings.tcp(steering.clone(), *ecn, fabric);
+        let protocol =
+            self.steering.as_ref().map_or(Protocol::Udp, |steering| Protocol::Tcp(Arc::new(tcp(steering))));
         Transport { framing: self.framing(), rate: self.rate, protocol }
     }
 
-    /// `ecn` and `ack_delay` stay as written: their defaults follow keys that a group may change.
-    pub fn resolved(&self, default_min_rto: Time) -> Table {
+    fn with_defaults(&self, fabric: &Fabric) -> Table {
+        to_table(&self.settings.with_defaults(self.steering.as_ref().map(|(steering, _)| steering), fabric))
+    }
+
+    /// A default is written only if it is also that of all the `groups` that would inherit it. `ecn` and `ack_delay` always
+    /// stay as written.
+    pub fn resolved<'c>(&self, groups: impl Iterator<Item = &'c Self>, fabric: &Fabric) -> Table {
+        let mut settings = self.with_defaults(fabric);
+        for group in groups {
+            let (written, theirs) = (to_table(&group.settings), group.with_defaults(fabric));
+            settings.retain(|key, value| written.contains_key(key) || theirs.get(key) == Some(value));
+        }
         let mut table = Table::new();
         put(&mut table, "kind", Some(&self.kind));
-        table.extend(to_table(&Settings {
-            min_rto: self.settings.min_rto.or(Some(default_min_rto)),
-            ..self.settings.clone()
-        }));
+        table.extend(settings);
         table.extend(
             self.parameters
                 .clone()

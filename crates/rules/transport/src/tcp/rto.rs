@@ -12,6 +12,8 @@ pub(super) struct Rto {
     smoothed: Time,
     variation: Time,
     floor: Time,
+    /// Before any back-off.
+    ceiling: Time,
     current: Time,
     sampled: bool,
 }
@@ -19,8 +21,13 @@ pub(super) struct Rto {
 impl Rto {
     /// Section 2.1 starts at a second. Here the path's base round trip is known, and stands in.
     pub fn new(min_rto: Time, base_rtt: Time) -> Self {
-        let current = min_rto.max(base_rtt * 3);
-        Self { smoothed: base_rtt, variation: Time::ZERO, floor: min_rto, current, sampled: false }
+        let (floor, ceiling, current) = (min_rto, Time::NEVER, min_rto.max(base_rtt * 3));
+        Self { smoothed: base_rtt, variation: Time::ZERO, floor, ceiling, current, sampled: false }
+    }
+
+    /// Makes it the least timeout, whatever the samples.
+    pub fn fix(&mut self) {
+        (self.ceiling, self.current) = (self.floor, self.floor);
     }
 
     /// Sections 2.2 to 2.4. A sample also ends any back-off.
@@ -33,7 +40,14 @@ impl Rto {
         } else {
             (self.smoothed, self.variation, self.sampled) = (rtt, rtt / 2, true);
         }
-        self.current = (self.smoothed + GRANULARITY.max(Time(4 * self.variation.0))).max(self.floor);
+        self.end_back_off();
+    }
+
+    #[inline]
+    pub fn end_back_off(&mut self) {
+        let margin =
+            if self.sampled { GRANULARITY.max(Time(4 * self.variation.0)) } else { self.smoothed * 2 };
+        self.current = (self.smoothed + margin).max(self.floor).min(self.ceiling);
     }
 
     /// Section 5.5, and the wait until the next expiry. That is up to an eighth late, as Linux's timer

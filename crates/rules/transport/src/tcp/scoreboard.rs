@@ -93,6 +93,12 @@ impl Scoreboard {
         self.lost.start < self.lost.end
     }
 
+    /// At most how many segments wait to be sent again.
+    #[inline]
+    pub fn lost(&self) -> u64 {
+        self.lost.end.saturating_sub(self.lost.start)
+    }
+
     /// When the first outstanding segment was last sent.
     pub fn first_sent(&self) -> Option<Time> {
         self.entries.front().map(|entry| entry.sent())

@@ -1,5 +1,7 @@
 //! TCP's sender: the handshake, the window, loss recovery and the retransmission timer.
 
+mod steering;
+
 use std::sync::Arc;
 
 use tidegate_congestion::{Ack, AnyController, Cause, Congestion, Control, Controller, Path};
@@ -23,12 +25,12 @@ enum Stage {
     GaveUp,
 }
 
-pub(crate) struct Sender {
+pub(crate) struct Sender<C = AnyController> {
     config: Arc<Tcp>,
     extent: Extent,
     stage: Stage,
     board: Scoreboard,
-    controller: AnyController,
+    controller: C,
     control: Control,
     /// The window in whole segments, and the lower of the pacing rate and the cap.
     window: u64,
@@ -44,22 +46,30 @@ pub(crate) struct Sender {
     rto: Rto,
     rto_at: Time,
     retries: u8,
-    syn_sent: Time,
+    /// When it last sent a SYN or a probe.
+    asked_at: Time,
     rate: Option<Rate>,
     pacer: Pacer,
     seed: Seed,
     pub progress: Progress,
 }
 
-impl Sender {
-    pub fn new(config: &Arc<Tcp>, extent: Extent, rate: Option<Rate>, path: &Path, seed: Seed) -> Self {
+impl<C: Controller> Sender<C> {
+    pub fn new(
+        config: &Arc<Tcp>,
+        extent: Extent,
+        rate: Option<Rate>,
+        path: &Path,
+        seed: Seed,
+        start: impl FnOnce(&mut Control) -> C,
+    ) -> Self {
         let mut control = Control::new(config.initial_window.into());
         let mut sender = Self {
             config: Arc::clone(config),
             extent,
             stage: if config.handshake { Stage::SynDue } else { Stage::Established },
             board: Scoreboard::default(),
-            controller: config.congestion.controller(path, &mut control),
+            controller: start(&mut control),
             control,
             window: 1,
             pace: None,
@@ -71,7 +81,7 @@ impl Sender {
             rto: Rto::new(config.min_rto, path.base_rtt),
             rto_at: Time::NEVER,
             retries: 0,
-            syn_sent: Time::ZERO,
+            asked_at: Time::ZERO,
             rate,
             pacer: Pacer::default(),
             seed,
@@ -93,7 +103,7 @@ impl Sender {
     #[inline(always)]
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         match (self.stage, reply.kind) {
-            (Stage::Established, Kind::Ack | Kind::EchoAck) => self.on_ack(now, reply, sack),
+            (Stage::Established, Kind::Ack | Kind::EchoAck | Kind::ProbeAck) => self.on_ack(now, reply, sack),
             (Stage::SynSent | Stage::SynDue, Kind::SynAck) => self.on_syn_ack(now),
             _ => {}
         }
@@ -101,7 +111,7 @@ impl Sender {
 
     fn on_syn_ack(&mut self, now: Time) {
         if self.retries == 0 {
-            self.rto.on_sample(now - self.syn_sent);
+            self.rto.on_sample(now - self.asked_at);
         } else {
             // RFC 5681 section 3.1: a lost SYN leaves a window of one segment.
             self.control.window = self.control.window.min(1.0);
@@ -229,41 +239,64 @@ impl Sender {
         };
     }
 
-    pub fn on_timeout(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) {
+    /// Returns whether the retransmission timer expired.
+    pub fn on_timeout(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) -> bool {
         if self.control.timer.take_if(|at| *at <= now).is_some() {
             self.controller.on_timer(now, &mut self.control);
             self.obey();
             // Time must move, whatever the controller asks for.
             self.control.timer = self.control.timer.map(|at| at.max(now + Time::nanos(1)));
         }
+        if !self.is_overdue(now, left_host) {
+            return false;
+        }
+        // RFC 5681 section 3.1: only a segment's first timeout lowers the threshold.
+        let repeat = self.retries > 0;
+        self.retry(now);
+        match self.stage {
+            Stage::Established => self.presume_lost(now, repeat),
+            Stage::GaveUp => {}
+            _ => self.stage = Stage::SynDue,
+        }
+        true
+    }
+
+    /// Whether the retransmission timer has expired.
+    pub fn is_overdue(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) -> bool {
         if self.rto_at > now {
-            return;
+            return false;
         }
         // A packet cannot be late before it has left the host. With none in flight, a retransmission is
         // itself waiting for the host's queue.
         let oldest_sent = self
             .board
             .first_sent()
-            .map_or(self.syn_sent, |sent| if self.board.pipe() == 0 { now } else { sent });
+            .map_or(self.asked_at, |sent| if self.board.pipe() == 0 { now } else { sent });
         self.rto_at = left_host(oldest_sent).min(now) + self.rto.current();
-        if self.rto_at > now {
-            return;
-        }
-        self.progress.on_timeout(now.since(self.rto.current()), now, self.retries > 0);
+        self.rto_at <= now
+    }
+
+    /// Counts an expiry as a retry, and gives up after the last.
+    pub fn retry(&mut self, now: Time) {
+        self.wait_again(now, self.retries > 0, true);
         if self.retries == self.config.max_retries {
             (self.stage, self.rto_at) = (Stage::GaveUp, Time::NEVER);
-            return;
-        }
-        // RFC 6298 sections 5.4 to 5.6.
-        self.rto_at = now + self.rto.back_off(self.seed.numbered(self.progress.timeouts));
-        if self.stage == Stage::Established {
-            // RFC 5681 section 3.1: only a segment's first timeout lowers the threshold.
-            self.begin_episode(now, Cause::Timeout, self.retries > 0);
-            self.board.lose_all();
         } else {
-            self.stage = Stage::SynDue;
+            self.retries += 1;
         }
-        self.retries += 1;
+    }
+
+    /// Counts an expiry, which `repeats` the last or not, and sets the timer (RFC 6298 sections 5.5 and 5.6).
+    pub fn wait_again(&mut self, now: Time, repeats: bool, backs_off: bool) {
+        self.progress.on_timeout(now.since(self.rto.current()), now, repeats);
+        let draw = || self.seed.numbered(self.progress.timeouts);
+        self.rto_at = now + if backs_off { self.rto.back_off(draw()) } else { self.rto.current() };
+    }
+
+    /// Everything in flight is to be sent again, as after a timeout.
+    pub fn presume_lost(&mut self, now: Time, repeat: bool) {
+        self.begin_episode(now, Cause::Timeout, repeat);
+        self.board.lose_all();
     }
 
     pub fn window(&self) -> Window {
@@ -284,6 +317,12 @@ impl Sender {
         self.rto_at.min(self.control.timer.unwrap_or(Time::NEVER))
     }
 
+    /// Whether it has a segment to send, when it may.
+    #[inline]
+    pub fn has_data(&self) -> bool {
+        self.board.has_lost() || self.board.next() < self.extent.segments
+    }
+
     #[inline]
     pub fn ready_at(&self) -> Time {
         if self.stage != Stage::Established {
@@ -292,7 +331,7 @@ impl Sender {
         }
         let pipe = self.board.pipe();
         let has_room = if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window };
-        if !has_room || !(self.board.has_lost() || self.board.next() < self.extent.segments) {
+        if !has_room || !self.has_data() {
             return Time::NEVER;
         }
         self.pace.map_or(Time::ZERO, |rate| self.pacer.ready_at(rate))
@@ -325,9 +364,9 @@ impl Sender {
     fn shake_hands(&mut self, now: Time) -> Segment {
         if self.stage == Stage::ConfirmDue {
             self.stage = Stage::Established;
-            return Segment { kind: Kind::Confirm, seq: 0, bytes: self.extent.framing.ack_bytes() };
+            return self.bare(Kind::Confirm);
         }
-        (self.stage, self.syn_sent) = (Stage::SynSent, now);
+        (self.stage, self.asked_at) = (Stage::SynSent, now);
         self.progress.retransmits += u64::from(self.retries > 0);
         self.start_timer(now);
         Segment { kind: Kind::Syn, seq: 0, bytes: self.extent.framing.syn_bytes() }

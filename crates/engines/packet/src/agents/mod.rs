@@ -1,0 +1,66 @@
+//! The arbitrators and schedulers that run at the nodes of one shard, and the packets that reach them.
+
+mod arbitrating;
+mod itinerary;
+mod scheduling;
+
+use std::ops::Range;
+
+use tidegate_fabric::{Agent, Visit};
+
+pub(crate) use self::arbitrating::{Arbitrators, Errand, Message, Parties, Way};
+pub(crate) use self::scheduling::{Schedule, Schedulers};
+use crate::Simulation;
+use crate::annex::{Annexed, Annexes};
+use crate::outcome::Amount;
+use crate::wire::{Body, Packet};
+
+pub(crate) struct Agents<'a> {
+    pub arbitrators: Arbitrators<'a>,
+    pub schedulers: Schedulers<'a>,
+    annexes: &'a Annexes,
+    /// The packets that began, and that ended, at switches.
+    pub sent: Amount,
+    pub delivered: Amount,
+}
+
+impl<'a> Agents<'a> {
+    /// `None` if no transport needs any.
+    pub fn new(simulation: &'a Simulation, nodes: Range<u32>, annexes: &'a Annexes) -> Option<Self> {
+        simulation.carriage.iter().any(|carriage| carriage.transport.needs().agents).then(|| Self {
+            arbitrators: Arbitrators::new(&simulation.network, nodes.clone()),
+            schedulers: Schedulers::new(&simulation.network, nodes),
+            annexes,
+            sent: Amount::default(),
+            delivered: Amount::default(),
+        })
+    }
+
+    #[inline(never)]
+    fn on_errand(&mut self, packet: &Packet, visit: &mut Visit<'_, Body>) {
+        self.delivered.count(packet.bytes());
+        let errand = self.annexes.errands.detach(packet);
+        self.arbitrators.handle(visit.now, visit.switch, errand, &mut |way, errand| {
+            let packet = errand.into_packet(way, self.annexes);
+            self.sent.count(packet.bytes());
+            match way {
+                Way::Port(port) => visit.send_or_lose(port, packet),
+                Way::Source | Way::Destination => visit.forward(packet),
+            }
+        });
+    }
+}
+
+impl Agent<Body> for Agents<'_> {
+    #[inline]
+    fn on_alert(&mut self, packet: Packet, visit: &mut Visit<'_, Body>) {
+        if Annexed::of(&packet) == Some(Annexed::Errand) {
+            return self.on_errand(&packet, visit);
+        }
+        let (port, packet) = self
+            .annexes
+            .schedules
+            .with(&packet, |schedule| self.schedulers.at_switch(packet, schedule, visit));
+        visit.send(port, packet);
+    }
+}

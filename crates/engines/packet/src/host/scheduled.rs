@@ -1,0 +1,140 @@
+//! What a host does for a sender that a scheme schedules: it carries its requests, and stamps its packets.
+
+use tidegate_arbitration::pdq::Header;
+use tidegate_transport::scheme::{Scheduled, Stamp, Stamped};
+use tidegate_transport::{Kind, Segment};
+use tidegate_units::Time;
+
+use super::nic::Nic;
+use super::{Hosts, end_of};
+use crate::agents::{Agents, Errand, Message, Parties, Schedule, Way};
+use crate::annex::Annexes;
+use crate::wire::{Body, Outbox, Packet};
+
+impl Hosts<'_> {
+    /// Lets the sender in `slot`, which is scheduled, do all that it can now.
+    #[inline(never)]
+    pub(super) fn drive_scheduled(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
+        let (sending, nic) = (&mut self.senders[slot as usize], &mut self.nics[node]);
+        let host = self.first_host + node as u32;
+        let carriage = &self.carriage[usize::from(sending.end.group)];
+        let mut station = Station {
+            now,
+            parties: Parties {
+                label: sending.end.label,
+                sender: (host, slot),
+                receiver: (sending.end.peer, sending.end.peer_slot),
+                centre: carriage.centre,
+                header: carriage.transport.framing.header,
+            },
+            ecn_capable: sending.ecn_capable,
+            agents: self.agents.as_mut(),
+            annexes: self.annexes,
+        };
+        sending.sender.scheduled().into_iter().for_each(|sender| station.ask(sender, nic, out));
+        let ready_at =
+            sending.send_ready(now, nic, out, |sending, nic| station.stamp(sending.sender.scheduled()?, nic));
+        // What it has sent may have been the last, and ends its claim.
+        sending.sender.scheduled().into_iter().for_each(|sender| station.ask(sender, nic, out));
+        sending.rest(now, ready_at, out, &mut self.ended);
+    }
+
+    /// One of PASE's messages has reached a host.
+    pub(super) fn on_errand(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
+        let (errand, slot) = (self.annexes.errands.detach(packet), packet.body.slot());
+        if packet.body.kind() == Some(Kind::Request) {
+            let (nic, annexes) = (&mut self.nics[node], self.annexes);
+            if let Some(agents) = &mut self.agents {
+                agents.arbitrators.handle(now, packet.dst(), errand, &mut |way, errand| {
+                    nic.send_other(now, errand.into_packet(way, annexes), out);
+                });
+            }
+        } else if let Message::Request(answer) = &errand.message
+            && let Some(sender) =
+                end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.scheduled())
+        {
+            sender.on_answer(now, answer);
+            self.drive_scheduled(node, slot, now, out);
+        }
+    }
+
+    /// A reply with PDQ's header has reached its sender's host.
+    pub(super) fn on_scheduled_reply(
+        &mut self,
+        node: usize,
+        now: Time,
+        packet: &Packet,
+        reply: Segment,
+        out: &mut Outbox,
+    ) {
+        let (Schedule { mut header, sack, .. }, slot) =
+            (self.annexes.schedules.detach(packet), packet.body.slot());
+        if let Some(agents) = &mut self.agents
+            && let Some(sender) =
+                end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.scheduled())
+        {
+            agents.schedulers.homeward(now, self.nics[node].link, &mut header);
+            sender.on_reply(now, reply, sack.as_ref());
+            sender.on_header(now, &header);
+            self.drive_scheduled(node, slot, now, out);
+        }
+    }
+}
+
+/// One sender's surroundings, for one moment.
+struct Station<'s, 'a> {
+    now: Time,
+    parties: Parties,
+    ecn_capable: bool,
+    agents: Option<&'s mut Agents<'a>>,
+    annexes: &'a Annexes,
+}
+
+impl Station<'_, '_> {
+    /// Takes its requests to the host's own arbitrator, which answers at once, or puts them on the network.
+    #[inline]
+    fn ask(&mut self, sender: &mut dyn Scheduled, nic: &mut Nic, out: &mut Outbox) {
+        let (now, parties, annexes) = (self.now, self.parties, self.annexes);
+        while let Some(agents) = &mut self.agents
+            && let Some(request) = sender.poll_request(now)
+        {
+            let errand = Errand { parties, message: Message::Request(request) };
+            agents.arbitrators.handle(
+                now,
+                parties.sender.0,
+                errand,
+                &mut |way, errand| match &errand.message {
+                    Message::Request(answer) if way == Way::Source => sender.on_answer(now, answer),
+                    _ => nic.send_other(now, errand.into_packet(way, annexes), out),
+                },
+            );
+        }
+    }
+
+    /// Its next packet. `None` if that is a probe which the host's own link has answered.
+    #[inline]
+    fn stamp(&mut self, sender: &mut dyn Scheduled, nic: &mut Nic) -> Option<Packet> {
+        let (now, Parties { label, receiver: (peer, slot), .. }) = (self.now, self.parties);
+        let Stamped { segment: Segment { kind, seq, bytes }, class, stamp } = sender.transmit(now);
+        let (body, ecn_capable) = (Body::new(slot, kind, seq), self.ecn_capable && kind == Kind::Data);
+        let packet = |bytes, body| Packet::new(peer, label, bytes, class, ecn_capable, body);
+        let mut header = match stamp {
+            Stamp::None => return Some(packet(bytes, body.with_rank(Body::LAST_RANK))),
+            Stamp::Rank(rank) => return Some(packet(bytes, body.with_rank(rank))),
+            Stamp::Schedule(header) => header,
+        };
+        if self
+            .agents
+            .as_mut()?
+            .schedulers
+            .outward(now, nic.link, kind, &mut header, || nic.port.queued_bytes(now))
+        {
+            sender.on_reply(now, Segment { kind: Kind::ProbeAck, seq, bytes }, None);
+            sender.on_header(now, &header);
+            return None;
+        }
+        let schedule =
+            Schedule { header, sender: self.parties.sender, trail: Default::default(), sack: None };
+        Some(packet(bytes + Header::BYTES, self.annexes.schedules.attach(label, body, schedule)).alerting())
+    }
+}
