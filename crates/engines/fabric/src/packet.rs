@@ -48,7 +48,7 @@ impl<B> Packet<B> {
     /// How many priority classes a packet can name.
     pub const CLASSES: u8 = 8;
     /// How many bits a rank may have.
-    pub const RANK_BITS: u32 = 29;
+    pub const RANK_BITS: u32 = 27;
 
     /// A packet of `bytes` on the wire. Class 0 is served first.
     #[inline]

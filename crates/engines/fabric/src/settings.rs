@@ -57,8 +57,7 @@ pub struct SwitchSettings {
     /// What becomes of a packet that finds its port full.
     #[schemars(extend("default" = Overflow::default()))]
     pub overflow: Option<Overflow>,
-    /// Where detours go, if there are any.
-    #[schemars(extend("default" = DetourPolicy::default()))]
+    /// Where detours go, if there are any; by default `"random"`.
     pub detour: Option<DetourPolicy>,
     /// Memory that a switch's ports share.
     pub shared_buffer: Option<Bytes>,
@@ -86,6 +85,8 @@ pub struct Scale {
     pub classes: u8,
     /// The discipline that its transports need.
     pub discipline: Discipline,
+    /// Whether they need buffers many round trips long.
+    pub deep_buffers: bool,
 }
 
 impl SwitchSettings {
@@ -147,7 +148,7 @@ impl SwitchSettings {
                 let bytes = match discipline {
                     // pFabric's authors give every port twice a host's BDP.
                     Discipline::Rank => line_rate.bytes_in(scale.base_rtt).saturating_mul(2).max(8 * packet),
-                    _ => in_flight.saturating_mul(4).max(100 * packet),
+                    _ => in_flight.saturating_mul(if scale.deep_buffers { 32 } else { 4 }).max(100 * packet),
                 };
                 QueueSize::Bytes(bytes.max(threshold.saturating_mul(4)).min(MAX_BUFFER_BYTES))
             }

@@ -39,8 +39,13 @@ impl Nodes<()> for Log {
 fn layout() -> Layout {
     let link = Link { rate: Rate::gbps(1), delay: Time::ZERO };
     let topology = Shape::Star { hosts: HOSTS as u32 }.blueprint().unwrap().build(vec![link], Seed(1));
-    let scale =
-        Scale { base_rtt: Time::ZERO, packet_bytes: 1_500, classes: 1, discipline: Default::default() };
+    let scale = Scale {
+        base_rtt: Time::ZERO,
+        packet_bytes: 1_500,
+        classes: 1,
+        discipline: Default::default(),
+        deep_buffers: false,
+    };
     let tiers = [0, 1].map(|tier| SwitchSettings::default().resolve(&topology, tier, scale).unwrap());
     Layout::new(&Network::new(Arc::new(topology), tiers.into(), Vec::new(), Seed(1)), 1_000, true)
 }

@@ -1,8 +1,7 @@
 //! Headers too rare or too large to earn a place in every event. A packet holds the only handle to its annex.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use slab::Slab;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 use tidegate_arbitration::pdq::Header;
 use tidegate_fabric::Label;
 use tidegate_transport::{Kind, Sack, Segment};
@@ -16,17 +15,18 @@ const STRIPES: usize = 64;
 /// depends on them.
 pub(crate) struct Store<T>([Stripe<T>; STRIPES]);
 
+/// PDQ takes this lock at every hop, and a lock that cannot sleep costs half as much.
 #[repr(align(64))]
-struct Stripe<T>(Mutex<Slab<T>>);
+struct Stripe<T>(SpinMutex<Slab<T>, spin::Yield>);
 
 impl<T> Store<T> {
     fn new() -> Self {
-        Self(std::array::from_fn(|_| Stripe(Mutex::default())))
+        Self(std::array::from_fn(|_| Stripe(SpinMutex::default())))
     }
 
     #[inline]
-    fn stripe(&self, label: Label) -> MutexGuard<'_, Slab<T>> {
-        self.0[label.0 as usize % STRIPES].0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn stripe(&self, label: Label) -> SpinMutexGuard<'_, Slab<T>> {
+        self.0[label.0 as usize % STRIPES].0.lock()
     }
 
     /// Gives `body`, which is for a packet of the flow with `label`, an annex.

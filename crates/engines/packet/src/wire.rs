@@ -47,12 +47,6 @@ impl Body {
         Self { tag: self.tag | HAS_ANNEX | (annex as u32) << VALUE_SHIFT, ..self }
     }
 
-    /// The same annex and sequence number, for another endpoint.
-    #[inline]
-    pub fn turned(self, slot: u32, kind: Kind) -> Self {
-        Self { tag: self.tag & !KIND_MASK | kind as u32, ..Self::new(slot, kind, self.seq()) }
-    }
-
     /// The endpoint's slot in the destination's shard. Slots are reused, so the flow's label must match too.
     #[inline]
     pub fn slot(self) -> u32 {

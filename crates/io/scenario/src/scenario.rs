@@ -189,6 +189,7 @@ fn build_network(
             most.min(classes + u8::from(has_background))
         },
         discipline: if needs().any(|needs| needs.ranks) { Discipline::Rank } else { Discipline::Fifo },
+        deep_buffers: needs().any(|needs| needs.deep_buffers),
     };
     // The round trip does not depend on the buffers, but their defaults depend on it.
     let topology = Arc::new(topology);

@@ -8,16 +8,23 @@ use tidegate_units::Time;
 use crate::Urgency;
 
 /// A block of this many is split, so that joining a long line moves little.
-const BLOCK: usize = 128;
+const BLOCK: usize = 64;
+/// This many at the head are found by looking at each. They are the ones that send, and most lines are no longer.
+const HEAD: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Line<T> {
-    /// None is empty.
+    /// None is empty unless it is the only one.
     blocks: Vec<Vec<Member<T>>>,
+    /// Between each block and the next: above all of the one, and at most the first of the other.
+    bounds: Vec<Key>,
+    /// Right for every member behind the head of the first block.
     urgencies: HashMap<u64, Urgency>,
     /// Since the expired were last cleared out.
     entries: usize,
 }
+
+type Key = (Urgency, u64);
 
 pub(crate) struct Member<T> {
     urgency: Urgency,
@@ -33,9 +40,16 @@ pub(crate) struct Spot {
     index: usize,
 }
 
+impl Spot {
+    #[inline]
+    fn is_in_head(self) -> bool {
+        self.block == 0 && self.index < HEAD
+    }
+}
+
 impl<T> Member<T> {
     #[inline]
-    fn key(&self) -> (Urgency, u64) {
+    fn key(&self) -> Key {
         (self.urgency, self.flow)
     }
 
@@ -49,23 +63,18 @@ impl<T: Default> Line<T> {
     #[inline]
     pub fn enter(&mut self, now: Time, flow: u64, urgency: Urgency, expires: Time) -> Spot {
         self.entries += 1;
-        if self.entries > self.urgencies.len() + BLOCK {
+        if self.entries > 4 * (self.urgencies.len() + BLOCK) {
             self.clear_out(now);
         }
-        let Some(old) = self.urgencies.insert(flow, urgency) else {
+        let Some(spot) = self.find(flow) else {
             return self.insert(Member { urgency, flow, expires, state: T::default() });
         };
-        let spot = self.locate((old, flow));
-        let block = &mut self.blocks[spot.block];
-        // A flow seldom passes another.
-        let stays = urgency == old
-            || match spot.index.checked_sub(1) {
-                _ if urgency > old => false,
-                Some(before) => block[before].key() < (urgency, flow),
-                None => spot.block == 0,
-            };
+        let before = spot.index.checked_sub(1).map(|index| self.blocks[spot.block][index].key());
+        // A flow that waits keeps its urgency, and one that sends seldom passes another.
+        let stays = urgency == self[spot].urgency
+            || (spot.is_in_head() && urgency < self[spot].urgency && before < Some((urgency, flow)));
         if stays {
-            (block[spot.index].urgency, block[spot.index].expires) = (urgency, expires);
+            (self[spot].urgency, self[spot].expires) = (urgency, expires);
             return spot;
         }
         let member = self.take(spot);
@@ -74,17 +83,26 @@ impl<T: Default> Line<T> {
 
     #[inline]
     pub fn find(&self, flow: u64) -> Option<Spot> {
-        match self.blocks.first()?.iter().take(2).position(|member| member.flow == flow) {
+        match self.blocks.first()?.iter().take(HEAD).position(|member| member.flow == flow) {
             Some(index) => Some(Spot { block: 0, index }),
+            None if self.urgencies.is_empty() => None,
             None => Some(self.locate((*self.urgencies.get(&flow)?, flow))),
         }
     }
 
     #[inline]
     pub fn remove(&mut self, flow: u64) {
-        if let Some(urgency) = self.urgencies.remove(&flow) {
-            self.take(self.locate((urgency, flow)));
+        if let Some(spot) = self.find(flow) {
+            self.take(spot);
         }
+    }
+
+    /// A safe time for the member at `spot` to sleep: a quarter of what those between it and the head will take of the
+    /// link, each being taken to need no more `time` than it or the last few of the head.
+    pub fn nap(&self, spot: Spot, position: usize, time: impl Fn(&T) -> Time) -> Time {
+        let Some(between) = position.checked_sub(HEAD) else { return Time::ZERO };
+        let samples = self.blocks.iter().flatten().take(HEAD).skip(HEAD / 2).chain([&self[spot]]);
+        samples.map(|member| time(&member.state)).min().unwrap_or_default() * between as u64 / 4
     }
 
     /// How many are before `spot`, some of which may have expired.
@@ -105,10 +123,9 @@ impl<T: Default> Line<T> {
         self.members(now).take_while(move |member| member.flow != flow).map(|member| &member.state)
     }
 
-    /// Where `key` is or would be, in a line that is not empty.
-    #[inline]
-    fn locate(&self, key: (Urgency, u64)) -> Spot {
-        let block = self.blocks[1..].partition_point(|block| block[0].key() <= key);
+    /// Where `key` is or would be, in a line that has a block.
+    fn locate(&self, key: Key) -> Spot {
+        let block = self.bounds.partition_point(|bound| *bound <= key);
         Spot { block, index: self.blocks[block].partition_point(|member| member.key() < key) }
     }
 
@@ -119,17 +136,26 @@ impl<T: Default> Line<T> {
         let mut spot = self.locate(member.key());
         if self.blocks[spot.block].len() == BLOCK {
             let second = self.blocks[spot.block].split_off(BLOCK / 2);
+            self.bounds.insert(spot.block, second[0].key());
             self.blocks.insert(spot.block + 1, second);
             spot = self.locate(member.key());
         }
         self.blocks[spot.block].insert(spot.index, member);
+        // One more is behind the head: this one, or the one that it has pushed out.
+        if let Some(behind) = self.blocks[spot.block].get(if spot.is_in_head() { HEAD } else { spot.index }) {
+            self.urgencies.insert(behind.flow, behind.urgency);
+        }
         spot
     }
 
     fn take(&mut self, spot: Spot) -> Member<T> {
         let member = self.blocks[spot.block].remove(spot.index);
-        if self.blocks[spot.block].is_empty() {
+        if !self.urgencies.is_empty() {
+            self.urgencies.remove(&member.flow);
+        }
+        if self.blocks[spot.block].is_empty() && self.blocks.len() > 1 {
             self.blocks.remove(spot.block);
+            self.bounds.remove(spot.block.saturating_sub(1));
         }
         member
     }
@@ -137,12 +163,8 @@ impl<T: Default> Line<T> {
     #[cold]
     fn clear_out(&mut self, now: Time) {
         self.entries = 0;
-        self.blocks.retain_mut(|block| {
-            for expired in block.extract_if(.., |member| member.expires <= now) {
-                self.urgencies.remove(&expired.flow);
-            }
-            !block.is_empty()
-        });
+        let expired = self.blocks.iter().flatten().filter(|member| member.expires <= now);
+        expired.map(|member| member.flow).collect::<Vec<_>>().into_iter().for_each(|flow| self.remove(flow));
     }
 }
 

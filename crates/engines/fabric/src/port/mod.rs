@@ -256,7 +256,7 @@ impl<B: Payload> Port<B> {
     /// A packet that was meant for this port goes another way, and is marked for it.
     pub(crate) fn on_detour(&mut self, packet: &mut Packet<B>) {
         self.tail.detours += 1;
-        self.marks += u64::from(!packet.is_marked() && packet.mark_if(true));
+        self.marks += u64::from(packet.mark_if(true));
     }
 
     /// Whether to drop a packet that finds `ahead` waiting in its class.

@@ -82,7 +82,7 @@ impl<'a> Schedulers<'a> {
         }
         if self.outward(now, way_out, kind, &mut schedule.header, || visit.queued_bytes(way_out)) {
             let ((host, slot), label) = (schedule.sender, packet.label());
-            let body = packet.body.turned(slot, Kind::ProbeAck);
+            let body = Body::new(slot, Kind::ProbeAck, packet.body.seq()).with_annex(packet.body.annex());
             return (
                 way_in,
                 Packet::new(host, label, packet.bytes(), packet.class(), false, body).alerting(),

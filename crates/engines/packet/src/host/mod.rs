@@ -17,7 +17,7 @@ use tidegate_units::Time;
 use self::nic::Nic;
 pub(crate) use self::receiving::Receiving;
 pub(crate) use self::sending::Sending;
-use crate::agents::{Agents, Schedule};
+use crate::agents::Agents;
 use crate::annex::{Annexed, Annexes, segment_of};
 use crate::outcome::Amount;
 use crate::wire::{Body, Outbox, Packet};
@@ -192,7 +192,7 @@ impl<'a> Hosts<'a> {
         } else if kind.is_reply() {
             self.on_reply(node, now, packet, segment, None, out);
         } else {
-            self.on_segment(node, now, packet, segment, None, out);
+            self.on_segment(node, now, packet, segment, &mut None, out);
         }
     }
 
@@ -208,7 +208,9 @@ impl<'a> Hosts<'a> {
                 self.on_scheduled_reply(node, now, packet, segment, out)
             }
             Annexed::Schedule => {
-                self.on_segment(node, now, packet, segment, Some(self.annexes.schedules.detach(packet)), out);
+                let mut unanswered = Some(packet);
+                self.on_segment(node, now, packet, segment, &mut unanswered, out);
+                unanswered.into_iter().for_each(|packet| self.annexes.discard(packet));
             }
         }
     }
@@ -239,14 +241,14 @@ impl<'a> Hosts<'a> {
         now: Time,
         packet: &Packet,
         segment: Segment,
-        schedule: Option<Schedule>,
+        scheduled: &mut Option<&Packet>,
         out: &mut Outbox,
     ) {
         let Some(receiving) = end_of(packet, &mut self.receivers, packet.body.slot()) else { return };
         self.payload[usize::from(receiving.end.group)] += receiving.on_segment(
             now,
             (segment, packet.is_marked()),
-            schedule,
+            scheduled,
             &mut self.nics[node],
             self.annexes,
             out,

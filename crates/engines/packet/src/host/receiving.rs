@@ -6,7 +6,6 @@ use tidegate_units::Time;
 
 use super::End;
 use super::nic::Nic;
-use crate::agents::Schedule;
 use crate::annex::Annexes;
 use crate::wire::{Body, Outbox, Packet};
 
@@ -24,13 +23,14 @@ impl AsRef<End> for Receiving {
 }
 
 impl Receiving {
-    /// Returns how much new payload that was. The first reply takes the segment's `schedule` back.
+    /// Returns how much new payload that was. If the segment came in a `scheduled` packet, the first reply takes over its
+    /// annex.
     #[inline(always)]
     pub fn on_segment(
         &mut self,
         now: Time,
         (segment, marked): (Segment, bool),
-        mut schedule: Option<Schedule>,
+        scheduled: &mut Option<&Packet>,
         nic: &mut Nic,
         annexes: &Annexes,
         out: &mut Outbox,
@@ -41,7 +41,7 @@ impl Receiving {
             segment,
             marked,
             #[inline(always)]
-            |ack, sack| nic.send_other(now, reply(&self.end, ack, sack, schedule.take(), annexes), out),
+            |ack, sack| nic.send_other(now, reply(&self.end, ack, sack, scheduled.take(), annexes), out),
         );
         if self.receiver.delivered_bytes() > before {
             self.last_delivery = now;
@@ -63,15 +63,15 @@ fn reply(
     end: &End,
     ack: Segment,
     sack: Option<&Sack>,
-    schedule: Option<Schedule>,
+    scheduled: Option<&Packet>,
     annexes: &Annexes,
 ) -> Packet {
     let body = Body::new(end.peer_slot, ack.kind, ack.seq);
     let packet = |bytes, body| Packet::new(end.peer, end.label, bytes, end.class, false, body);
-    match (schedule, sack) {
-        (Some(schedule), _) => {
-            let schedule = Schedule { sack: sack.copied(), ..schedule };
-            packet(ack.bytes + Header::BYTES, annexes.schedules.attach(end.label, body, schedule)).alerting()
+    match (scheduled, sack) {
+        (Some(arrival), _) => {
+            annexes.schedules.with(arrival, |schedule| schedule.sack = sack.copied());
+            packet(ack.bytes + Header::BYTES, body.with_annex(arrival.body.annex())).alerting()
         }
         (None, Some(sack)) => packet(ack.bytes, annexes.sacks.attach(end.label, body, *sack)),
         (None, None) => packet(ack.bytes, body),

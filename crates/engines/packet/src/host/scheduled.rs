@@ -2,7 +2,7 @@
 
 use tidegate_arbitration::pdq::Header;
 use tidegate_transport::scheme::{Scheduled, Stamp, Stamped};
-use tidegate_transport::{Kind, Segment};
+use tidegate_transport::{Kind, Segment, Sender};
 use tidegate_units::Time;
 
 use super::nic::Nic;
@@ -31,11 +31,15 @@ impl Hosts<'_> {
             agents: self.agents.as_mut(),
             annexes: self.annexes,
         };
-        sending.sender.scheduled().into_iter().for_each(|sender| station.ask(sender, nic, out));
-        let ready_at =
-            sending.send_ready(now, nic, out, |sending, nic| station.stamp(sending.sender.scheduled()?, nic));
-        // What it has sent may have been the last, and ends its claim.
-        sending.sender.scheduled().into_iter().for_each(|sender| station.ask(sender, nic, out));
+        station.ask(&mut sending.sender, nic, out);
+        let ready_at = loop {
+            let ready_at = sending
+                .send_ready(now, nic, out, |sending, nic| station.stamp(sending.sender.scheduled()?, nic));
+            // What it has sent may begin its claim or end it.
+            if !station.ask(&mut sending.sender, nic, out) {
+                break ready_at;
+            }
+        };
         sending.rest(now, ready_at, out, &mut self.ended);
     }
 
@@ -53,7 +57,7 @@ impl Hosts<'_> {
             && let Some(sender) =
                 end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.scheduled())
         {
-            sender.on_answer(now, answer);
+            sender.on_answer(answer);
             self.drive_scheduled(node, slot, now, out);
         }
     }
@@ -92,23 +96,26 @@ struct Station<'s, 'a> {
 
 impl Station<'_, '_> {
     /// Takes its requests to the host's own arbitrator, which answers at once, or puts them on the network.
+    /// Returns whether there were any.
     #[inline]
-    fn ask(&mut self, sender: &mut dyn Scheduled, nic: &mut Nic, out: &mut Outbox) {
+    fn ask(&mut self, sender: &mut Sender, nic: &mut Nic, out: &mut Outbox) -> bool {
+        let (Some(sender), Some(agents)) = (sender.scheduled(), &mut self.agents) else { return false };
+        let mut has_asked = false;
         let (now, parties, annexes) = (self.now, self.parties, self.annexes);
-        while let Some(agents) = &mut self.agents
-            && let Some(request) = sender.poll_request(now)
-        {
+        while let Some(request) = sender.poll_request(now) {
+            has_asked = true;
             let errand = Errand { parties, message: Message::Request(request) };
             agents.arbitrators.handle(
                 now,
                 parties.sender.0,
                 errand,
                 &mut |way, errand| match &errand.message {
-                    Message::Request(answer) if way == Way::Source => sender.on_answer(now, answer),
+                    Message::Request(answer) if way == Way::Source => sender.on_answer(answer),
                     _ => nic.send_other(now, errand.into_packet(way, annexes), out),
                 },
             );
         }
+        has_asked
     }
 
     /// Its next packet. `None` if that is a probe which the host's own link has answered.

@@ -31,6 +31,8 @@ pub struct Claim {
     pub flow: u32,
     /// Its place in line.
     pub urgency: Urgency,
+    /// The bytes that it has left, or zero if that is unknown.
+    pub size: u64,
     /// The most that it can use. Zero gives up the claim.
     pub demand: Rate,
     /// Whether it waits for a link elsewhere, so that its demand counts against nobody here.
@@ -66,10 +68,19 @@ impl Verdict {
     }
 }
 
-/// One link's flows and their demands, in bits per second.
+/// What a member of the line wants of the link.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Want {
+    /// In bits per second.
+    pub demand: u64,
+    /// How long its bytes would take.
+    pub time: Time,
+}
+
+/// One link's flows.
 #[derive(Default)]
 pub struct Arbitrator {
-    pub(super) line: Line<u64>,
+    pub(super) line: Line<Want>,
 }
 
 impl Arbitrator {
@@ -88,24 +99,28 @@ impl Arbitrator {
     ) -> Verdict {
         let (flow, lowest, Rate(capacity)) = (claim.flow.into(), claim.rules.lowest, capacity);
         let spot = self.line.enter(now, flow, claim.urgency, now + claim.lifetime);
-        let ahead = self.line.position(spot);
-        let wait = Time::from_secs_f64(
-            (ahead + 1) as f64 * 8.0 * f64::from(claim.rules.spacing_bytes) / capacity as f64,
-        );
-        self.line[spot].expires += wait;
-        self.line[spot].state = if claim.is_blocked { 0 } else { claim.demand.0.min(capacity) };
+        let (ahead, time_for) =
+            (self.line.position(spot), |bytes: f64| Time::from_secs_f64(8.0 * bytes / capacity as f64));
+        let demand = if claim.is_blocked { 0 } else { claim.demand.0.min(capacity) };
+        self.line[spot].state = Want { demand, time: time_for(claim.size as f64) };
 
         // The aggregate demand of the higher flows, as far as it makes a difference.
         let all = capacity * u64::from(lowest);
         let mut higher = if ahead < MOST_AHEAD { taken.0 } else { all };
-        let mut demands = self.line.ahead_of(flow, now);
-        while higher < all
-            && let Some(demand) = demands.next()
-        {
-            higher += demand;
+        if higher < all {
+            _ = self.line.ahead_of(flow, now).try_for_each(|want| {
+                higher += want.demand;
+                (higher < all).then_some(())
+            });
         }
         // The paper prints a ceiling, but its text puts a flow in the top queue while any capacity is left.
         let queue = (higher / capacity).min(lowest.into()) as u8;
+
+        let mut wait = time_for((ahead + 1) as f64 * f64::from(claim.rules.spacing_bytes));
+        if queue == lowest && wait > Time::ZERO {
+            wait = wait.max(self.line.nap(spot, ahead, |want| want.time));
+        }
+        self.line[spot].expires += wait;
         Verdict { queue, rate: claim.demand.min(Rate(capacity.saturating_sub(higher))), wait }
     }
 

@@ -78,8 +78,13 @@ impl VirtualLink {
         capacity: Rate,
         period: Time,
     ) -> Option<Report> {
-        let mut flows =
-            self.arbitrator.line.members(now).take(MOST_AHEAD).filter(|flow| flow.state > 0).peekable();
+        let mut flows = self
+            .arbitrator
+            .line
+            .members(now)
+            .take(MOST_AHEAD)
+            .filter(|flow| flow.state.demand > 0)
+            .peekable();
         let is_used = flows.peek().is_some();
         if is_used == self.is_known && (!is_used || now < self.report_due) {
             return None;
@@ -88,8 +93,8 @@ impl VirtualLink {
         let (mut bundles, mut sum) = ([(0, Urgency::default()); BUNDLES], 0);
         for flow in flows {
             let Some(bundle) = bundles.get_mut((sum * BUNDLES as u64 / capacity.0) as usize) else { break };
-            *bundle = (bundle.0 + flow.state, flow.urgency());
-            sum += flow.state;
+            *bundle = (bundle.0 + flow.state.demand, flow.urgency());
+            sum += flow.state.demand;
         }
         Some(Report { link: names.0, child: names.1, bundles, lifetime: period * 3 })
     }
@@ -104,12 +109,12 @@ impl Arbitrator {
                 self.line.remove(number);
             } else {
                 let spot = self.line.enter(now, number, urgency, now + report.lifetime);
-                self.line[spot].state = demand;
+                self.line[spot].state.demand = demand;
             }
         }
         let (mut left, mut taken) = (capacity.0, 0);
         for member in self.line.members(now).take(MOST_AHEAD) {
-            let won = member.state.min(left);
+            let won = member.state.demand.min(left);
             left -= won;
             taken += if (first..first + BUNDLES as u64).contains(&member.flow) { 0 } else { won };
             if left == 0 {

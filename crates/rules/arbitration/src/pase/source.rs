@@ -77,6 +77,7 @@ impl Source {
             claim: Claim {
                 flow,
                 urgency: Urgency::default(),
+                size: 0,
                 demand: Rate(0),
                 is_blocked: false,
                 lifetime: Time::ZERO,
@@ -131,9 +132,9 @@ impl Source {
     }
 
     /// Makes or renews its claim. With no `demand` it withdraws the claim for good.
-    pub fn ask(&mut self, now: Time, urgency: Urgency, demand: Rate) {
+    pub fn ask(&mut self, now: Time, urgency: Urgency, size: u64, demand: Rate) {
         self.claim =
-            Claim { urgency, demand, lifetime: self.timing.patience + self.interval(), ..self.claim };
+            Claim { urgency, size, demand, lifetime: self.timing.patience + self.interval(), ..self.claim };
         self.asked_at = Some(now);
         for (index, half) in self.halves.iter_mut().flatten().enumerate() {
             half.is_due = if demand.0 == 0 { half.is_claimed } else { index == 0 };

@@ -50,4 +50,10 @@ pub struct Header {
 impl Header {
     /// Its size on the wire.
     pub const BYTES: u16 = 16;
+
+    /// The rate at which the flow may send.
+    #[inline]
+    pub fn allowed(&self) -> Rate {
+        if self.paused_by.is_some() { Rate(0) } else { self.rate }
+    }
 }

@@ -12,10 +12,10 @@ const MOST_PASSED: usize = 256;
 
 #[derive(Default)]
 struct Flow {
-    /// What its last ACK allowed, in bits per second.
+    /// What it has been allowed, in bits per second.
     rate: u64,
-    /// T over RTT.
-    rounds_left: f32,
+    time_left: Time,
+    rtt: Time,
     /// Whether its last packet was let through.
     is_admitted: bool,
 }
@@ -50,12 +50,16 @@ impl Scheduler {
         }
         let spot = self.flows.enter(now, header.flow.into(), header.urgency, now + header.lifetime);
         let flow = &mut self.flows[spot].state;
-        flow.rounds_left = header.time_left.0 as f32 / header.rtt.0 as f32;
+        (flow.time_left, flow.rtt) = (header.time_left, header.rtt);
         let was_admitted = flow.is_admitted;
         let rate = header.rate.min(self.available(now, header));
         let is_admitted = rate.0 > 0 && (was_admitted || self.admits(now, header, rate));
         self.flows[spot].state.is_admitted = is_admitted;
         if is_admitted {
+            // In the paper a rate counts only once it is acknowledged, and less urgent flows are admitted in the meantime.
+            if !was_admitted && header.rules.dampening > 0.0 {
+                self.flows[spot].state.rate = rate.0;
+            }
             (header.rate, header.paused_by) = (rate, None);
         } else {
             (header.paused_by, header.is_confirmed) = (Some(link), true);
@@ -67,9 +71,10 @@ impl Scheduler {
     fn available(&self, now: Time, header: &Header) -> Rate {
         let (threshold, mut ending, mut used, mut passed) = (header.rules.early_start, 0.0, 0, 0);
         for flow in self.flows.ahead_of(header.flow.into(), now) {
-            if flow.rounds_left < threshold && ending < threshold {
+            let rounds_left = || flow.time_left.0 as i64 as f32 / flow.rtt.0 as i64 as f32;
+            if flow.rate > 0 && rounds_left() < threshold && ending < threshold {
                 // In the paper each flow fills the link. Here many slower ones may end at once.
-                ending += flow.rounds_left * flow.rate as f32 / self.line_rate as f32;
+                ending += rounds_left() * flow.rate as f32 / self.line_rate as f32;
             } else {
                 used += flow.rate;
             }
@@ -81,7 +86,7 @@ impl Scheduler {
         Rate(self.capacity - used)
     }
 
-    /// Dampening. A rate counts only once it is acknowledged, so a burst of probes would all find the link free.
+    /// Dampening. Without it, each of a burst of probes might be more urgent than the last, and all be admitted.
     fn admits(&mut self, now: Time, header: &Header, rate: Rate) -> bool {
         let window = f64::from(header.rules.dampening) * header.rtt.as_secs_f64();
         if self.booked_until.since(now).as_secs_f64() > window / 2.0 {
@@ -96,18 +101,22 @@ impl Scheduler {
     /// Algorithm 3, with suppressed probing: the ACK of a packet that `link` sent is on its way back.
     #[inline]
     pub fn on_ack(&mut self, now: Time, link: u32, header: &mut Header) {
-        if header.paused_by.is_some() {
-            header.rate = Rate(0);
-        }
         if header.paused_by.is_some_and(|other| other != link) {
             return self.forget(header.flow);
         }
         let Some(spot) = self.flows.find(header.flow.into()) else { return };
-        self.flows[spot].state.rate = header.rate.0;
+        self.flows[spot].state.rate = header.allowed().0;
         if header.paused_by.is_some() {
-            let rounds = f64::from(header.rules.suppression) * self.flows.position(spot) as f64;
+            let ahead = self.flows.position(spot);
+            let rounds = f64::from(header.rules.suppression) * ahead as f64;
             let least = 8.0 * f64::from(header.rules.least_round_bytes) / self.line_rate as f64;
             header.wait = Time::from_secs_f64(rounds * header.rtt.as_secs_f64().max(least));
+            if header.wait > Time::ZERO {
+                // Not in the paper. A slow flow takes only part of the link for its time.
+                let share = (header.rate.0 as f64 / self.line_rate as f64).min(1.0);
+                let nap = self.flows.nap(spot, ahead, |flow| flow.time_left).min(Time::secs(1));
+                header.wait = header.wait.max(Time::from_secs_f64(nap.as_secs_f64() * share));
+            }
             self.flows[spot].expires = now + header.wait + header.lifetime;
         }
     }

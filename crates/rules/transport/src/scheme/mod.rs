@@ -43,6 +43,8 @@ pub struct Needs {
     pub classes: bool,
     /// Ports that go by rank.
     pub ranks: bool,
+    /// Buffers many round trips long.
+    pub deep_buffers: bool,
     /// Arbitrators or schedulers at hosts and switches.
     pub agents: bool,
     /// Bytes that it adds to each packet.
@@ -137,5 +139,5 @@ pub trait Scheduled: Send {
     }
 
     /// Takes in a request that has come back.
-    fn on_answer(&mut self, _now: Time, _request: &Request) {}
+    fn on_answer(&mut self, _request: &Request) {}
 }

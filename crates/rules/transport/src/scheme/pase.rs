@@ -168,6 +168,7 @@ impl Scheme for Parameters {
             inner: Probing::new(tcp),
             source: (!setup.identity.is_background).then(|| self.source(setup, last.max(1))),
             ask_at: Time::NEVER,
+            is_asking: false,
             order: self.order,
             purpose,
             framing: setup.transport.framing,
@@ -194,6 +195,8 @@ struct Pase {
     /// Background flows have none.
     source: Option<Source>,
     ask_at: Time,
+    /// Whether the source may have requests to send, or news that is yet to be heeded.
+    is_asking: bool,
     order: Order,
     purpose: Purpose,
     framing: Framing,
@@ -319,17 +322,23 @@ impl Scheduled for Pase {
             let remaining = self.remaining();
             let (urgency, demand) =
                 (self.order.urgency(&self.purpose, remaining, now), self.demand(remaining));
-            self.source.as_mut()?.ask(now, urgency, demand);
+            self.source.as_mut()?.ask(now, urgency, remaining.unwrap_or(0), demand);
+            (self.ask_at, self.is_asking) = (Time::NEVER, true);
+        }
+        if !self.is_asking {
+            return None;
+        }
+        let request = self.source.as_mut()?.poll_request();
+        if request.is_none() {
+            self.is_asking = false;
             self.heed_source(now);
         }
-        let request = self.source.as_mut()?.poll_request()?;
-        self.heed_source(now);
-        Some(request)
+        request
     }
 
-    fn on_answer(&mut self, now: Time, request: &Request) {
+    fn on_answer(&mut self, request: &Request) {
         self.source.iter_mut().for_each(|source| source.on_answer(request));
-        self.heed_source(now);
+        self.is_asking = true;
     }
 
     fn transmit(&mut self, now: Time) -> Stamped {

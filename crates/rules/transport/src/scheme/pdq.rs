@@ -15,6 +15,7 @@ use crate::{Kind, Progress, Sack, Segment, SenderState, Tcp, Transport, Window, 
 const ROUND_PROBES: u32 = 335;
 
 /// PDQ. Each link gives its rate to its most urgent flows and pauses the others, through 16 more bytes on each packet.
+/// Switches get a buffer of 32 BDPs by default.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Parameters {
@@ -44,7 +45,7 @@ impl Default for Parameters {
 
 impl Scheme for Parameters {
     fn needs(&self) -> Needs {
-        Needs { agents: true, header: Header::BYTES, ..Needs::default() }
+        Needs { agents: true, deep_buffers: true, header: Header::BYTES, ..Needs::default() }
     }
 
     fn check(&self) -> Result<(), Invalid> {
@@ -54,9 +55,8 @@ impl Scheme for Parameters {
     }
 
     fn remarks(&self, tcp: &Tcp, _: &Transport) -> Vec<String> {
-        let remark =
-            "PDQ's early start overflows buffers of under 4 BDP; raise switch.buffer, or leave it out.";
-        let is_shallow = tcp.fabric.switch_drain < tcp.fabric.base_rtt * 39 / 10;
+        let remark = "PDQ's early start overflows buffers of under about 16 BDP; raise switch.buffer, or leave it out.";
+        let is_shallow = tcp.fabric.switch_drain < tcp.fabric.base_rtt * 15;
         (is_shallow && self.early_start > 0.0).then(|| remark.into()).into_iter().collect()
     }
 
@@ -128,9 +128,9 @@ struct Pdq {
 
 impl Pdq {
     fn time_left(&self) -> Time {
-        self.tcp
-            .bytes_to_send()
-            .map_or(Time::LIMIT, |bytes| Time((bytes as f64 * self.byte_picos) as u64).min(Time::LIMIT))
+        self.tcp.bytes_to_send().map_or(Time::LIMIT, |bytes| {
+            Time((bytes as i64 as f64 * self.byte_picos) as i64 as u64).min(Time::LIMIT)
+        })
     }
 
     /// Early termination: when its deadline goes out of reach, unless it gets on before then.
@@ -169,8 +169,8 @@ impl Scheduled for Pdq {
 
     fn on_header(&mut self, _: Time, header: &Header) {
         (self.paused_by, self.wait) = (header.paused_by.filter(|_| header.is_confirmed), header.wait);
-        if std::mem::replace(&mut self.rate, header.rate) != header.rate {
-            let pacing = Rate((header.rate.0 as f64 * self.without_header) as u64);
+        if std::mem::replace(&mut self.rate, header.allowed()) != self.rate {
+            let pacing = Rate((self.rate.0 as f64 * self.without_header) as u64);
             self.tcp.steer(|_, control| control.pacing = Some(pacing.max(Rate::MIN)));
         }
     }

@@ -10,16 +10,25 @@ use super::tournament::Tournament;
 use super::{Depth, Entry, Queue, QueueConfig};
 use crate::{Packet, Payload};
 
+/// A key is a packet's urgency above its order of arrival, which restarts whenever the sorted packets run out.
+const ARRIVAL_BITS: u32 = 34;
+
+/// Most packets need no sorting, and wait in one of two FIFOs.
 pub(in crate::port) struct Ranked<B> {
-    /// The packets that nothing outranks, such as ACKs. They need no sorting.
+    depth: Depth,
+    /// Those that nothing outranks, such as ACKs.
     foremost: VecDeque<Entry<B>>,
-    others: Slab<Node<B>>,
-    /// Their urgency, then their order of arrival, then their slot.
+    /// All those of one flow, none less urgent than the one before, and the last more urgent than any in `sorted`.
+    leader: VecDeque<Entry<B>>,
+    sorted: Sorted<B>,
+}
+
+struct Sorted<B> {
     keys: Tournament,
+    nodes: Slab<Node<B>>,
     arrivals: u64,
     /// The slot of each flow's earliest packet.
     earliest: HashMap<u32, u32>,
-    depth: Depth,
 }
 
 /// A flow's packets form a ring, in order of arrival.
@@ -31,26 +40,67 @@ struct Node<B> {
 
 /// Lower is more urgent.
 #[inline]
-fn urgency<B: Payload>(packet: &Packet<B>) -> u32 {
-    u32::from(packet.class()) << Packet::<B>::RANK_BITS | packet.body.rank()
+fn urgency<B: Payload>(packet: &Packet<B>) -> u64 {
+    u64::from(packet.class()) << Packet::<B>::RANK_BITS | u64::from(packet.body.rank())
 }
 
-impl<B: Payload> Ranked<B> {
-    #[inline]
+impl<B: Payload> Sorted<B> {
+    fn insert(&mut self, entry: Entry<B>) {
+        let slot = self.nodes.vacant_key() as u32;
+        let (earlier, later) = match self.earliest.entry(entry.packet.label().0) {
+            Found::Vacant(first) => (*first.insert(slot), slot),
+            Found::Occupied(first) => {
+                let last = std::mem::replace(&mut self.nodes[*first.get() as usize].earlier, slot);
+                self.nodes[last as usize].later = slot;
+                (last, *first.get())
+            }
+        };
+        self.nodes.insert(Node { entry, earlier, later });
+        self.arrivals = (self.arrivals + 1) % (1 << ARRIVAL_BITS);
+        self.keys.set(slot, Some(urgency(&entry.packet) << ARRIVAL_BITS | self.arrivals));
+    }
+
     fn remove(&mut self, slot: u32) -> Entry<B> {
-        let Node { entry, earlier, later } = self.others.remove(slot as usize);
-        self.keys.set(slot as usize, None);
-        self.depth = self.depth.without(entry.packet.bytes());
+        let Node { entry, earlier, later } = self.nodes.remove(slot as usize);
+        self.keys.set(slot, None);
         if later == slot {
             self.earliest.remove(&entry.packet.label().0);
+            if self.nodes.is_empty() {
+                self.nodes.clear();
+                self.arrivals = 0;
+            }
             return entry;
         }
-        self.others[earlier as usize].later = later;
-        self.others[later as usize].earlier = earlier;
+        self.nodes[earlier as usize].later = later;
+        self.nodes[later as usize].earlier = earlier;
         if let Some(first) = self.earliest.get_mut(&entry.packet.label().0).filter(|first| **first == slot) {
             *first = later;
         }
         entry
+    }
+
+    /// The earliest packet of the flow that has the most urgent one. A flow's later packets are more urgent, and
+    /// would otherwise starve its first.
+    fn pop(&mut self) -> Option<Entry<B>> {
+        let best = (!self.nodes.is_empty()).then(|| self.keys.extremes().least_slot as usize)?;
+        let Node { entry, later, .. } = &self.nodes[best];
+        Some(self.remove(if *later as usize == best {
+            *later
+        } else {
+            self.earliest[&entry.packet.label().0]
+        }))
+    }
+}
+
+impl<B: Payload> Ranked<B> {
+    #[inline(never)]
+    fn depose_leader(&mut self) {
+        self.leader.drain(..).for_each(|entry| self.sorted.insert(entry));
+    }
+
+    #[inline]
+    fn let_go(&mut self, entry: Option<Entry<B>>) -> Option<Entry<B>> {
+        entry.inspect(|entry| self.depth = self.depth.without(entry.packet.bytes()))
     }
 }
 
@@ -58,14 +108,9 @@ impl<B: Payload> Queue<B> for Ranked<B> {
     const FIRST_IS_FIFO: bool = false;
 
     fn new(_: &QueueConfig) -> Self {
-        Self {
-            foremost: VecDeque::new(),
-            others: Slab::new(),
-            keys: Tournament::default(),
-            arrivals: 0,
-            earliest: HashMap::default(),
-            depth: Depth::default(),
-        }
+        let sorted =
+            Sorted { keys: Tournament::new(), nodes: Slab::new(), arrivals: 0, earliest: HashMap::default() };
+        Self { depth: Depth::default(), foremost: VecDeque::new(), leader: VecDeque::new(), sorted }
     }
 
     #[inline]
@@ -76,45 +121,52 @@ impl<B: Payload> Queue<B> for Ranked<B> {
     #[inline]
     fn push(&mut self, entry: Entry<B>) {
         self.depth = self.depth.with(entry.packet.bytes());
-        let (urgency, slot) = (urgency(&entry.packet), self.others.vacant_key() as u32);
-        if urgency == 0 {
+        let (own, flow) = (urgency(&entry.packet), entry.packet.label());
+        if own == 0 {
             return self.foremost.push_back(entry);
         }
-        let (earlier, later) = match self.earliest.entry(entry.packet.label().0) {
-            Found::Vacant(first) => (*first.insert(slot), slot),
-            Found::Occupied(first) => {
-                let last = std::mem::replace(&mut self.others[*first.get() as usize].earlier, slot);
-                self.others[last as usize].later = slot;
-                (last, *first.get())
-            }
-        };
-        self.others.insert(Node { entry, earlier, later });
-        self.arrivals += 1;
-        let key = u128::from(urgency) << 96 | u128::from(self.arrivals) << 32 | u128::from(slot);
-        self.keys.set(slot as usize, Some(key));
+        match self.leader.back().map(|last| (last.packet.label() == flow, urgency(&last.packet))) {
+            Some((true, last)) if own <= last => return self.leader.push_back(entry),
+            Some((false, last)) if own > last => return self.sorted.insert(entry),
+            Some(_) => self.depose_leader(),
+            None => {}
+        }
+        let Sorted { nodes, keys, earliest, .. } = &self.sorted;
+        if nodes.is_empty()
+            || (own < keys.extremes().least >> ARRIVAL_BITS && !earliest.contains_key(&flow.0))
+        {
+            self.leader.push_back(entry);
+        } else {
+            self.sorted.insert(entry);
+        }
     }
 
-    /// The earliest packet of the flow that has the most urgent one. A flow's later packets are more urgent, and
-    /// would otherwise starve its first.
     #[inline]
     fn pop(&mut self) -> Option<Entry<B>> {
-        if let Some(entry) = self.foremost.pop_front() {
-            self.depth = self.depth.without(entry.packet.bytes());
-            return Some(entry);
-        }
-        let best = self.keys.extremes()?.0 as u32;
-        let Node { entry, later, .. } = &self.others[best as usize];
-        Some(self.remove(if *later == best { best } else { self.earliest[&entry.packet.label().0] }))
+        let entry =
+            self.foremost.pop_front().or_else(|| self.leader.pop_front()).or_else(|| self.sorted.pop());
+        self.let_go(entry)
     }
 
     /// The least urgent packet. Of several the newest goes, and the arrival is newer than any.
     fn push_out(&mut self, arrival: &Packet<B>) -> Option<Entry<B>> {
-        let (_, worst) = self.keys.extremes()?;
-        ((worst >> 96) as u32 > urgency(arrival)).then(|| self.remove(worst as u32))
+        let worst = |sorted: &Sorted<B>| sorted.keys.extremes().greatest >> ARRIVAL_BITS;
+        if self.leader.front().is_some_and(|first| urgency(&first.packet) >= worst(&self.sorted)) {
+            self.depose_leader();
+        }
+        let slot =
+            (worst(&self.sorted) > urgency(arrival)).then(|| self.sorted.keys.extremes().greatest_slot);
+        let entry = slot.map(|slot| self.sorted.remove(slot));
+        self.let_go(entry)
     }
 
     fn entries(&self) -> Box<dyn Iterator<Item = &Entry<B>> + '_> {
-        Box::new(self.foremost.iter().chain(self.others.iter().map(|(_, node)| &node.entry)))
+        Box::new(
+            self.foremost
+                .iter()
+                .chain(&self.leader)
+                .chain(self.sorted.nodes.iter().map(|(_, node)| &node.entry)),
+        )
     }
 }
 
@@ -149,11 +201,12 @@ mod tests {
             let (mut random, mut queue, mut list) =
                 (Seed(seed).stream(), Ranked::new(&config), Vec::<Entry<u32>>::new());
             for ticket in 0..400 {
-                let (flow, rank) = (Label(random.random_range(0..6)), random.random_range(1..30u32));
+                let (flow, rank) =
+                    (Label(random.random_range(0..1 + seed as u32 % 5)), random.random_range(1..30u32));
                 let packet = Packet::new(0, flow, 1, 0, false, rank);
                 let rank_at = |at: &usize| list[*at].packet.body;
-                let (found, expected) = match random.random_range(0..5) {
-                    0 => {
+                let (found, expected) = match random.random_range(0..5 + seed % 3) {
+                    0 | 5 | 6 => {
                         let best = (0..list.len()).min_by_key(rank_at).map(|at| list[at].packet.label());
                         (queue.pop(), list.iter().position(|entry| Some(entry.packet.label()) == best))
                     }

@@ -3,55 +3,87 @@
 //! A heap has only one end, and a search tree's branches cannot be predicted. A change here is a short loop of
 //! comparisons without branches.
 
-/// A complete binary tree in an array. Its root is at 1, and its second half has a leaf for each slot.
-#[derive(Default)]
-pub(super) struct Tournament(Vec<Extremes>);
+use std::hint::select_unpredictable;
 
+/// A complete binary tree in an array, whose second half has a leaf for each slot.
+pub(super) struct Tournament {
+    nodes: Vec<Extremes>,
+    /// The lowest node above all the slots used since it was last empty. Those above it are not kept up.
+    root: usize,
+}
+
+/// The least and the greatest key below a node, and their slots.
 #[derive(Clone, Copy)]
-struct Extremes {
-    least: u128,
-    greatest: u128,
+pub(super) struct Extremes {
+    pub least: u64,
+    pub greatest: u64,
+    pub least_slot: u32,
+    pub greatest_slot: u32,
 }
 
 impl Extremes {
-    const NONE: Self = Self { least: u128::MAX, greatest: 0 };
+    const NONE: Self = Self { least: u64::MAX, greatest: 0, least_slot: 0, greatest_slot: 0 };
 
     #[inline]
     fn and(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), greatest: self.greatest.max(other.greatest) }
+        let (is_less, is_greater) = (self.least < other.least, self.greatest > other.greatest);
+        Self {
+            least: select_unpredictable(is_less, self.least, other.least),
+            greatest: select_unpredictable(is_greater, self.greatest, other.greatest),
+            least_slot: select_unpredictable(is_less, self.least_slot, other.least_slot),
+            greatest_slot: select_unpredictable(is_greater, self.greatest_slot, other.greatest_slot),
+        }
     }
 }
 
 impl Tournament {
-    /// Gives `slot` a key, or takes its key away. Memory follows the highest slot.
-    #[inline]
-    pub fn set(&mut self, slot: usize, key: Option<u128>) {
-        if 2 * slot >= self.0.len() {
-            self.grow(slot);
-        }
-        let mut node = self.0.len() / 2 + slot;
-        let mut below = key.map_or(Extremes::NONE, |key| Extremes { least: key, greatest: key });
-        while node > 1 {
-            self.0[node] = below;
-            (below, node) = (below.and(self.0[node ^ 1]), node / 2);
-        }
-        self.0[1] = below;
+    pub fn new() -> Self {
+        Self { nodes: vec![Extremes::NONE; 2], root: 1 }
     }
 
-    /// The least and the greatest key.
-    #[inline]
-    pub fn extremes(&self) -> Option<(u128, u128)> {
-        self.0.get(1).filter(|root| root.least <= root.greatest).map(|root| (root.least, root.greatest))
+    fn slots(&self) -> usize {
+        self.nodes.len() / 2
     }
 
-    #[cold]
-    fn grow(&mut self, slot: usize) {
-        let (old, slots) = (self.0.len() / 2, (slot + 1).next_power_of_two());
-        let mut nodes = vec![Extremes::NONE; 2 * slots];
-        nodes[slots..slots + old].copy_from_slice(&self.0[old..]);
-        for node in (1..slots).rev() {
-            nodes[node] = nodes[2 * node].and(nodes[2 * node + 1]);
+    /// Gives `slot` a key, or takes its key away. Memory and time follow the highest slot.
+    #[inline]
+    pub fn set(&mut self, slot: u32, key: Option<u64>) {
+        while (slot as usize) << self.root.ilog2() >= self.slots() {
+            self.raise_root();
         }
-        self.0 = nodes;
+        let mut node = self.slots() + slot as usize;
+        let mut below = key.map_or(Extremes::NONE, |key| Extremes {
+            least: key,
+            greatest: key,
+            least_slot: slot,
+            greatest_slot: slot,
+        });
+        while node > self.root {
+            self.nodes[node] = below;
+            (below, node) = (below.and(self.nodes[node ^ 1]), node / 2);
+        }
+        self.nodes[node] = below;
+        if below.least > below.greatest {
+            self.root = self.slots();
+        }
+    }
+
+    /// Without any keys, the least is [`u64::MAX`] and the greatest is zero.
+    #[inline]
+    pub fn extremes(&self) -> &Extremes {
+        &self.nodes[self.root]
+    }
+
+    fn raise_root(&mut self) {
+        if self.root == 1 {
+            // The old tree becomes the left half of each level.
+            let mut nodes = vec![Extremes::NONE; 2 * self.nodes.len()];
+            for width in (0..self.nodes.len().ilog2()).map(|level| 1 << level) {
+                nodes[2 * width..3 * width].copy_from_slice(&self.nodes[width..2 * width]);
+            }
+            (self.nodes, self.root) = (nodes, 2);
+        }
+        self.nodes[self.root / 2] = self.nodes[self.root];
+        self.root /= 2;
     }
 }
