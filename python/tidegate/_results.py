@@ -65,6 +65,11 @@ class Result:
         return self._table("throughput", "an earlier release made it")
 
     @property
+    def detours(self) -> Table:
+        """Each switch's detours over time."""
+        return self._table("detours", "no packet was detoured")
+
+    @property
     def port_trace(self) -> Table:
         """The samples of the ports in `probe.ports`."""
         return self._table("port_trace", "set probe.ports")

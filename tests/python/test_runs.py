@@ -33,6 +33,22 @@ def test_an_imported_topology_has_its_nodes():
     assert (nodes["node"][0], nodes["label"][0]) == ("host-0", "h0")
 
 
+def test_detours_have_a_table_if_there_are_any(keys):
+    result = tidegate.run(ROOT / "examples/dibs-incast.toml", {"traffic.0.queries": 2})
+    assert sum(result.detours["detours"]) == sum(result.ports["detours"]) == result.summary["detours"] > 0
+    with pytest.raises(AttributeError, match="no packet was detoured"):
+        _ = tidegate.run(keys).detours
+
+
+def test_results_of_the_first_release_open():
+    stored = ROOT / "crates/apps/tidegate/tests/stored"
+    run, swept = tidegate.open_result(stored / "run"), tidegate.open_sweep(stored / "sweep")
+    for table in ("flows", "jobs", "ports", "switches", "throughput"):
+        assert columns(getattr(run, table)) == columns(getattr(swept.points[0].result, table))
+    assert run.flows["bytes"] == [3000, 3000] and "detours" not in run.flows.columns
+    assert (swept.table["detours"], swept.table["fairness"]) == ([0], [None])
+
+
 def test_a_scenario_is_built_changed_and_written(keys):
     first = tidegate.Scenario(keys, seed=numpy.int64(3))
     second = first.set({"traffic.0.src": range(2), "traffic.0.load": numpy.float32(0.25)})

@@ -60,11 +60,15 @@ pub struct Metric {
     pub unit: Unit,
     /// Whether it is always a whole number.
     pub is_count: bool,
+    /// Whether most runs have none, so that a report leaves it out where all are zero.
+    pub is_rare: bool,
     read: Read,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Read {
+    /// Of a group's finite flows, or of one size class of them.
+    Flows(fn(&Completion) -> Option<f64>),
     Group(fn(&GroupSummary) -> Option<f64>),
     Run(fn(&Summary) -> Option<f64>),
 }
@@ -77,24 +81,34 @@ impl Metric {
 
     /// Whether it differs from group to group.
     pub fn is_per_group(&self) -> bool {
-        matches!(self.read, Read::Group(_))
+        !matches!(self.read, Read::Run(_))
     }
 
     /// Its value for one of the groups of `summary`, if it has one.
     pub fn of(&self, summary: &Summary, group: &GroupSummary) -> Option<f64> {
         match self.read {
+            Read::Flows(read) => read(&group.flows),
             Read::Group(read) => read(group),
             Read::Run(read) => read(summary),
         }
     }
+
+    /// How to read it from a size class's flows, if classes have it.
+    pub fn by_size(&self) -> Option<fn(&Completion) -> Option<f64>> {
+        if let Read::Flows(read) = self.read { Some(read) } else { None }
+    }
 }
 
 const fn real(name: &'static str, label: &'static str, unit: Unit, read: Read) -> Metric {
-    Metric { name, label, unit, is_count: false, read }
+    Metric { name, label, unit, is_count: false, is_rare: false, read }
 }
 
 const fn count(name: &'static str, label: &'static str, unit: Unit, read: Read) -> Metric {
-    Metric { name, label, unit, is_count: true, read }
+    Metric { name, label, unit, is_count: true, is_rare: false, read }
+}
+
+const fn rare(name: &'static str, label: &'static str, read: Read) -> Metric {
+    Metric { is_rare: true, ..count(name, label, Unit::Number, read) }
 }
 
 fn job_times(group: &GroupSummary) -> Option<Spread> {
@@ -108,30 +122,35 @@ fn most(summary: &Summary, figure: fn(&TierSummary) -> Option<f64>) -> Option<f6
 /// Every metric. `docs/sweeps.md` describes them.
 #[rustfmt::skip]
 pub const METRICS: &[Metric] = {
-    use Read::{Group, Run};
+    use Read::{Flows, Group, Run};
     use Unit::{BitsPerSecond, Fraction, Nanoseconds, Number, Packets};
     &[
         count("flows", "Flows", Number, Group(|g| Some((g.flows.count + g.endless) as f64))),
-        count("unfinished", "Unfinished flows", Number, Group(|g| Some(g.flows.unfinished as f64))),
-        real("fct_mean_ns", "Mean completion time", Nanoseconds, Group(|g| Some(g.flows.time_ns?.mean))),
-        real("fct_p50_ns", "Median completion time", Nanoseconds, Group(|g| Some(g.flows.time_ns?.p50))),
-        real("fct_p95_ns", "p95 completion time", Nanoseconds, Group(|g| Some(g.flows.time_ns?.p95))),
-        real("fct_p99_ns", "p99 completion time", Nanoseconds, Group(|g| Some(g.flows.time_ns?.p99))),
-        real("fct_p999_ns", "p99.9 completion time", Nanoseconds, Group(|g| Some(g.flows.time_ns?.p999))),
-        real("fct_max_ns", "Longest completion time", Nanoseconds, Group(|g| Some(g.flows.time_ns?.max))),
-        real("slowdown_mean", "Mean slowdown", Number, Group(|g| Some(g.flows.slowdown?.mean))),
-        real("slowdown_p50", "Median slowdown", Number, Group(|g| Some(g.flows.slowdown?.p50))),
-        real("slowdown_p99", "p99 slowdown", Number, Group(|g| Some(g.flows.slowdown?.p99))),
+        count("unfinished", "Unfinished flows", Number, Flows(|f| Some(f.unfinished as f64))),
+        rare("terminated", "Terminated flows", Group(|g| Some(g.terminated as f64))),
+        real("fct_mean_ns", "Mean completion time", Nanoseconds, Flows(|f| Some(f.time_ns?.mean))),
+        real("fct_p50_ns", "Median completion time", Nanoseconds, Flows(|f| Some(f.time_ns?.p50))),
+        real("fct_p95_ns", "p95 completion time", Nanoseconds, Flows(|f| Some(f.time_ns?.p95))),
+        real("fct_p99_ns", "p99 completion time", Nanoseconds, Flows(|f| Some(f.time_ns?.p99))),
+        real("fct_p999_ns", "p99.9 completion time", Nanoseconds, Flows(|f| Some(f.time_ns?.p999))),
+        real("fct_max_ns", "Longest completion time", Nanoseconds, Flows(|f| Some(f.time_ns?.max))),
+        real("slowdown_mean", "Mean slowdown", Number, Flows(|f| Some(f.slowdown?.mean))),
+        real("slowdown_p50", "Median slowdown", Number, Flows(|f| Some(f.slowdown?.p50))),
+        real("slowdown_p99", "p99 slowdown", Number, Flows(|f| Some(f.slowdown?.p99))),
         real("jct_mean_ns", "Mean query time", Nanoseconds, Group(|g| Some(job_times(g)?.mean))),
         real("jct_p50_ns", "Median query time", Nanoseconds, Group(|g| Some(job_times(g)?.p50))),
         real("jct_p99_ns", "p99 query time", Nanoseconds, Group(|g| Some(job_times(g)?.p99))),
         real("jct_max_ns", "Longest query time", Nanoseconds, Group(|g| Some(job_times(g)?.max))),
         real("deadlines_met", "Deadlines met", Fraction, Group(|g| g.deadlines.map(|d| d.met as f64 / d.flows as f64))),
         real("throughput_bps", "Throughput", BitsPerSecond, Group(|g| Some(g.throughput_bps))),
+        real("fairness", "Jain's fairness index", Number, Group(|g| g.fairness)),
         count("retransmits", "Retransmissions", Number, Group(|g| Some(g.retransmits as f64))),
         count("timeouts", "Timeouts", Number, Group(|g| Some(g.timeouts as f64))),
         count("drops", "Drops", Number, Run(|s| Some(s.drops as f64))),
         real("drop_rate", "Packets dropped", Fraction, Run(|s| Some(s.drops as f64 / s.packets.sent.max(1) as f64))),
+        rare("ttl_drops", "Packets out of TTL", Run(|s| Some(s.ttl_drops as f64))),
+        rare("detours", "Detours", Run(|s| Some(s.detours as f64))),
+        rare("arbitration_messages", "Arbitration messages", Run(|s| Some(s.arbitration_messages as f64))),
         count("marks", "ECN marks", Number, Run(|s| Some(s.marks as f64))),
         real("max_utilization", "Use of the busiest link", Fraction, Run(|s| most(s, |t| Some(t.max_utilization)))),
         real("mean_queue_packets", "Longest mean queue", Packets, Run(|s| most(s, |t| t.max_mean_queue_packets))),

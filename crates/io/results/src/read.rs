@@ -1,5 +1,6 @@
 //! Reading a stored result back.
 
+use std::error::Error;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
-use arrow_schema::SchemaRef;
+use arrow_schema::{ArrowError, Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde::Deserialize;
@@ -62,7 +63,8 @@ impl Summary {
     }
 
     /// Opens one of the result's tables in `folder`, if it has that one, with the columns that `wanted` accepts.
-    /// Its types and its text are the same whichever format it is stored in.
+    /// Its types and its text are the same whichever format it is stored in. One from an earlier release may lack
+    /// columns.
     pub fn table(
         &self,
         folder: &Path,
@@ -73,32 +75,54 @@ impl Summary {
             return Ok(None);
         };
         let path = folder.join(format.file_name(name));
-        let file = File::open(&path).map_err(|cause| unreadable(&path, cause))?;
-        let columns: Vec<_> =
-            (0..schema.fields().len()).filter(|&at| wanted(schema.field(at).name())).collect();
-        let projected = Arc::new(schema.project(&columns).expect("the columns are its own"));
-        let batches: Box<dyn Iterator<Item = _> + Send> = match format {
-            Format::Csv => {
-                let builder =
-                    arrow_csv::ReaderBuilder::new(schema).with_header(true).with_header_validation(true);
-                let reader = builder.with_batch_size(BATCH_ROWS).with_projection(columns).build(file);
-                let reader = reader.map_err(|cause| unreadable(&path, cause))?;
-                Box::new(reader.map(|batch| batch.and_then(|batch| without_escapes(&batch))))
-            }
-            Format::Parquet => {
-                let builder = ParquetRecordBatchReaderBuilder::try_new(file)
-                    .map_err(|cause| unreadable(&path, cause))?;
-                if builder.schema().fields() != schema.fields() {
-                    return Err(unreadable(&path, format!("its columns are not those of the {name} table")));
-                }
-                let mask = ProjectionMask::roots(builder.parquet_schema(), columns);
-                let reader = builder.with_batch_size(BATCH_ROWS).with_projection(mask).build();
-                Box::new(reader.map_err(|cause| unreadable(&path, cause))?)
-            }
-        };
+        let open = if format == Format::Csv { open_csv } else { open_parquet };
+        let layout = Layout { name, schema, wanted: &wanted };
+        let (schema, batches) = open(&path, &layout).map_err(|cause| unreadable(&path, cause))?;
         let batches = batches.map(move |batch| batch.map_err(|cause| unreadable(&path, cause)));
-        Ok(Some(Table { schema: projected, batches: Box::new(batches) }))
+        Ok(Some(Table { schema: Arc::new(schema), batches: Box::new(batches) }))
     }
+}
+
+type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
+
+/// The columns that a table has in this release, and those to read.
+struct Layout<'a> {
+    name: &'a str,
+    schema: SchemaRef,
+    wanted: &'a dyn Fn(&str) -> bool,
+}
+
+impl Layout<'_> {
+    /// What a file must hold, given which columns it `has`, and the places of the wanted ones in that.
+    fn stored(&self, has: impl Fn(&str) -> bool) -> (Schema, Vec<usize>) {
+        let is_due = |column: &str| has(column) || !tables::LATER_COLUMNS.contains(&(self.name, column));
+        let fields: Vec<_> =
+            self.schema.fields().iter().filter(|field| is_due(field.name())).cloned().collect();
+        let wanted = (0..fields.len()).filter(|&at| (self.wanted)(fields[at].name())).collect();
+        (Schema::new(fields), wanted)
+    }
+}
+
+fn open_csv(path: &Path, layout: &Layout<'_>) -> Result<(Schema, Batches), Box<dyn Error>> {
+    let dialect = arrow_csv::reader::Format::default().with_header(true);
+    let (header, _) = dialect.infer_schema(File::open(path)?, Some(0))?;
+    let (schema, columns) = layout.stored(|column| header.index_of(column).is_ok());
+    let projected = schema.project(&columns)?;
+    let builder =
+        arrow_csv::ReaderBuilder::new(Arc::new(schema)).with_header(true).with_header_validation(true);
+    let reader = builder.with_batch_size(BATCH_ROWS).with_projection(columns).build(File::open(path)?)?;
+    Ok((projected, Box::new(reader.map(|batch| without_escapes(&batch?)))))
+}
+
+fn open_parquet(path: &Path, layout: &Layout<'_>) -> Result<(Schema, Batches), Box<dyn Error>> {
+    let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
+    let (schema, columns) = layout.stored(|column| builder.schema().index_of(column).is_ok());
+    if builder.schema().fields() != schema.fields() {
+        return Err(format!("its columns are not those of the {} table", layout.name).into());
+    }
+    let projected = schema.project(&columns)?;
+    let mask = ProjectionMask::roots(builder.parquet_schema(), columns);
+    Ok((projected, Box::new(builder.with_batch_size(BATCH_ROWS).with_projection(mask).build()?)))
 }
 
 /// A stored table, read a batch of rows at a time. Columns are `Int64`, `Float64` or `Utf8`.
@@ -109,7 +133,7 @@ pub struct Table {
     pub batches: Box<dyn Iterator<Item = io::Result<RecordBatch>> + Send>,
 }
 
-fn without_escapes(batch: &RecordBatch) -> Result<RecordBatch, arrow_schema::ArrowError> {
+fn without_escapes(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     let restore = |column: &ArrayRef| match column.as_string_opt::<i32>() {
         Some(cells) if cells.value_data().contains(&b'\'') => {
             Arc::new(cells.iter().map(|cell| cell.map(Format::unescaped)).collect::<StringArray>())

@@ -107,6 +107,10 @@ impl<'a> Recorder<'a> {
             let nodes = (0..topology.switches().end).map(|node| (node, &fabric));
             self.write_table("nodes", nodes, |rows| tables::nodes(rows, self.format))?;
         }
+        let detours = outcome.detours.counts();
+        if !detours.is_empty() {
+            self.write_table("detours", detours.into_iter().map(|count| (count, &fabric)), tables::detours)?;
+        }
         let intervals =
             (0..self.groups.len()).flat_map(|group| iter::repeat(group).zip(outcome.throughput.of(group)));
         self.write_table("throughput", intervals, |rows| traces::throughput(rows, &self.labels))?;
@@ -172,6 +176,8 @@ impl<'a> Recorder<'a> {
             ttl_drops: totals.expired.packets,
             link_drops: totals.unreachable.packets,
             marks: totals.marks,
+            detours: totals.detours,
+            arbitration_messages: totals.arbitration_messages,
             retransmits: self.counts.retransmits,
             timeouts: self.counts.timeouts,
             packets: Packets {

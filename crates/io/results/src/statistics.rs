@@ -50,6 +50,7 @@ pub(crate) struct Counts {
     pub endless: u64,
     pub retransmits: u64,
     pub timeouts: u64,
+    pub detours: u64,
 }
 
 impl Counts {
@@ -59,6 +60,27 @@ impl Counts {
         self.unfinished += u64::from(record.flow.bytes.is_some() && record.status != Status::Finished);
         self.retransmits += record.retransmits;
         self.timeouts += record.timeouts;
+        self.detours += record.detours;
+    }
+}
+
+/// The sums behind Jain's fairness index.
+#[derive(Clone, Copy, Default)]
+struct Shares {
+    count: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Shares {
+    fn add(&mut self, share: f64) {
+        self.count += 1.0;
+        self.sum += share;
+        self.squares += share * share;
+    }
+
+    fn fairness(self) -> Option<f64> {
+        (self.sum > 0.0).then(|| self.sum * self.sum / (self.count * self.squares))
     }
 }
 
@@ -69,11 +91,13 @@ pub(crate) struct GroupStatistics {
     pub started: u64,
     counts: Counts,
     failed: u64,
+    terminated: u64,
     classes: [Times; CLASS_BYTES.len() + 1],
     jobs: Times,
     deadlines: Deadlines,
     delivered_bytes: u64,
     active: Option<(Time, Time)>,
+    throughputs: Shares,
     pub stalls: Stalls,
 }
 
@@ -93,8 +117,12 @@ impl GroupStatistics {
         self.started += 1;
         if end > warmup {
             let (first, last) = self.active.unwrap_or((Time::NEVER, Time::ZERO));
-            self.active = Some((first.min(flow.start.max(warmup)), last.max(end)));
-            self.delivered_bytes += record.delivered_bytes - record.warmup_bytes;
+            let (start, bytes) = (flow.start.max(warmup), record.delivered_bytes - record.warmup_bytes);
+            self.active = Some((first.min(start), last.max(end)));
+            self.delivered_bytes += bytes;
+            if end > start {
+                self.throughputs.add(bytes as f64 / (end - start).as_secs_f64());
+            }
         }
         if flow.start < warmup && flow.bytes.is_some() {
             return;
@@ -105,6 +133,7 @@ impl GroupStatistics {
         self.stalls.elapsed_seconds += record.elapsed.as_secs_f64();
         self.stalls.flows += u64::from(record.stalled > record.elapsed / 2);
         let Some(bytes) = flow.bytes else { return };
+        self.terminated += u64::from(record.status == Status::Terminated);
         self.classes[CLASS_BYTES.partition_point(|&most| most < bytes)].add(
             record.status,
             record.elapsed,
@@ -142,10 +171,13 @@ impl GroupStatistics {
             deadlines: Some(self.deadlines).filter(|deadlines| deadlines.flows > 0),
             endless: self.counts.endless,
             failed: self.failed,
+            terminated: self.terminated,
             delivered_bytes: self.delivered_bytes,
             throughput_bps: seconds.map_or(0.0, |seconds| 8.0 * self.delivered_bytes as f64 / seconds),
+            fairness: self.throughputs.fairness(),
             retransmits: self.counts.retransmits,
             timeouts: self.counts.timeouts,
+            detours: self.counts.detours,
         }
     }
 }

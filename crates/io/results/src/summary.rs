@@ -1,6 +1,7 @@
 //! `summary.json`. Times are in nanoseconds and rates in bits per second.
 
 use serde::{Deserialize, Serialize};
+use tidegate_units::Bytes;
 
 use crate::Spread;
 
@@ -33,6 +34,12 @@ pub struct Summary {
     pub link_drops: u64,
     /// ECN marks set by any port.
     pub marks: u64,
+    /// Times that a switch sent a packet to a neighbour for want of room.
+    #[serde(default)]
+    pub detours: u64,
+    /// Messages to, from and between arbitrators.
+    #[serde(default)]
+    pub arbitration_messages: u64,
     /// Segments sent again.
     pub retransmits: u64,
     /// Expiries of retransmission timers.
@@ -105,6 +112,17 @@ pub struct SizeClass {
     pub completion: Completion,
 }
 
+impl SizeClass {
+    /// Such as `up to 10KB`, `10KB to 100KB` or `over 10MB`.
+    pub fn name(&self) -> String {
+        match (Bytes(self.above_bytes), self.up_to_bytes.map(Bytes)) {
+            (Bytes(0), Some(most)) => format!("up to {most}"),
+            (least, Some(most)) => format!("{least} to {most}"),
+            (least, None) => format!("over {least}"),
+        }
+    }
+}
+
 /// Flows that had a deadline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deadlines {
@@ -131,14 +149,22 @@ pub struct GroupSummary {
     pub endless: u64,
     /// Its flows that gave up or lost datagrams.
     pub failed: u64,
+    /// Its finite flows that their transport ended, because they could not meet their deadlines.
+    #[serde(default)]
+    pub terminated: u64,
     /// Payload that arrived.
     pub delivered_bytes: u64,
     /// That payload over the time from its first flow's start to its last one's end.
     pub throughput_bps: f64,
+    /// Jain's index of its flows' throughputs, if any delivered. Early results lack it.
+    pub fairness: Option<f64>,
     /// Segments sent again.
     pub retransmits: u64,
     /// Expiries of retransmission timers.
     pub timeouts: u64,
+    /// Detours that its flows' packets took, ACKs included.
+    #[serde(default)]
+    pub detours: u64,
 }
 
 /// The ports that lead from one tier to another.
@@ -168,4 +194,7 @@ pub struct TierSummary {
     pub marks: u64,
     /// Packets that found them full.
     pub drops: u64,
+    /// Packets that were meant for them, and were sent another way.
+    #[serde(default)]
+    pub detours: u64,
 }

@@ -6,7 +6,7 @@ use crate::sweep::{SEED, Setting, Status, Swept};
 use crate::terminal::write_table;
 use crate::{Estimate, Metric};
 
-const SHOWN: [(&str, &str); 7] = [
+const SHOWN: [(&str, &str); 8] = [
     ("fct_mean_ns", "mean"),
     ("fct_p99_ns", "p99"),
     ("jct_p99_ns", "query p99"),
@@ -14,6 +14,7 @@ const SHOWN: [(&str, &str); 7] = [
     ("throughput_bps", "throughput"),
     ("unfinished", "unfinished"),
     ("drops", "drops"),
+    ("detours", "detours"),
 ];
 const MAX_ROWS: usize = 60;
 const MAX_ERRORS: usize = 3;
@@ -65,7 +66,8 @@ impl Swept {
         let figures = SHOWN.map(|(name, _)| {
             let metric = Metric::named(name).expect("it is a metric");
             let estimate = Estimate::of(&setting.samples(metric, group));
-            let shown = estimate.filter(|estimate| name != "unfinished" || estimate.mean > 0.0);
+            let shows_zero = name != "unfinished" && !metric.is_rare;
+            let shown = estimate.filter(|estimate| shows_zero || estimate.mean > 0.0);
             shown.map(|estimate| estimate.show(metric.unit)).unwrap_or_default()
         });
         axes.map(|(axis, &index)| axis.text(index)).chain([group.into()]).chain(figures).collect()

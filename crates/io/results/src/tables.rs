@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use tidegate_fabric::port::PortUse;
 use tidegate_fabric::topology::Topology;
-use tidegate_packet::{Outcome, Simulation};
+use tidegate_packet::{DetourCount, Outcome, Simulation};
 use tidegate_traffic::{FlowRecord, Group, JobRecord, Status};
 use tidegate_units::Time;
 
@@ -15,8 +15,11 @@ use crate::tiers::{per_second, utilization};
 use crate::{Format, traces};
 
 /// The tables that a run may write.
-pub(crate) const NAMES: [&str; 8] =
-    ["flows", "jobs", "ports", "switches", "nodes", "throughput", "port_trace", "flow_trace"];
+pub(crate) const NAMES: [&str; 9] =
+    ["flows", "jobs", "ports", "switches", "nodes", "throughput", "detours", "port_trace", "flow_trace"];
+/// The tables' columns that results of earlier releases lack.
+pub(crate) const LATER_COLUMNS: [(&str, &str); 3] =
+    [("flows", "detours"), ("ports", "detours"), ("switches", "detours")];
 
 /// The columns of the table called `name`.
 pub(crate) fn schema(name: &str) -> Option<SchemaRef> {
@@ -28,6 +31,7 @@ pub(crate) fn schema(name: &str) -> Option<SchemaRef> {
         "switches" => switches(&[]),
         "nodes" => nodes(&[], Format::default()),
         "throughput" => traces::throughput(&[], labels),
+        "detours" => detours(&[]),
         "port_trace" => traces::ports(&[], labels),
         "flow_trace" => traces::flows(&[], labels),
         _ => return None,
@@ -86,6 +90,7 @@ pub(crate) fn flows(rows: &[FlowRecord], labels: &Labels) -> RecordBatch {
         .count("delivered_bytes", |row| row.delivered_bytes)
         .count("retransmits", |row| row.retransmits)
         .count("timeouts", |row| row.timeouts)
+        .count("detours", |row| row.detours)
         .batch()
 }
 
@@ -141,6 +146,7 @@ pub(crate) fn ports(rows: &[(u32, &Measured<'_>)]) -> RecordBatch {
         .real("mean_queue_bytes", |row| per_second(used(row).byte_seconds, row.1.outcome))
         .count("marks", |row| used(row).marks)
         .count("drops", |row| used(row).drops)
+        .count("detours", |row| used(row).detours)
         .batch()
 }
 
@@ -166,5 +172,16 @@ pub(crate) fn switches(rows: &[(u32, &Measured<'_>)]) -> RecordBatch {
         })
         .count("marks", |&(switch, fabric)| fabric.ports(switch).map(|port| port.marks).sum())
         .count("drops", |&(switch, fabric)| fabric.ports(switch).map(|port| port.drops).sum())
+        .count("detours", |&(switch, fabric)| fabric.ports(switch).map(|port| port.detours).sum())
+        .batch()
+}
+
+pub(crate) fn detours(rows: &[(DetourCount, &Measured<'_>)]) -> RecordBatch {
+    Columns::of(rows)
+        .text("node", |(count, fabric)| fabric.name(count.switch))
+        .text("tier", |(count, fabric)| fabric.tier(count.switch))
+        .count("start_ns", |(count, _)| count.start.as_nanos())
+        .count("end_ns", |(count, fabric)| count.end.min(fabric.outcome.end).as_nanos())
+        .count("detours", |(count, _)| count.detours)
         .batch()
 }

@@ -6,7 +6,7 @@ use std::{iter, mem};
 use comfy_table::{CellAlignment, Table, presets};
 use tidegate_units::{Bytes, Rate, Time};
 
-use crate::{Completion, GroupSummary, SizeClass, Summary, Unit};
+use crate::{Completion, GroupSummary, Summary, Unit};
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -25,7 +25,14 @@ impl Display for Summary {
         if self.link_drops > 0 {
             write!(f, ", {} lost to failed links", grouped(self.link_drops))?;
         }
-        writeln!(f, ", {}", counted(self.timeouts, "timeout", "s"))?;
+        if self.detours > 0 {
+            write!(f, ", {}", counted(self.detours, "detour", "s"))?;
+        }
+        write!(f, ", {}", counted(self.timeouts, "timeout", "s"))?;
+        if self.arbitration_messages > 0 {
+            write!(f, "; {}", counted(self.arbitration_messages, "arbitration message", "s"))?;
+        }
+        writeln!(f)?;
         write!(f, "{simulated:.4} simulated")?;
         if self.warmup_ns > 0 {
             write!(f, " ({:.3} of warm-up)", Time::nanos(self.warmup_ns))?;
@@ -60,12 +67,24 @@ impl Summary {
             "slowdown",
             "p99",
         ];
-        let totals =
-            ["Group", "tenant", "throughput", "delivered", "deadlines met", "retransmits", "timeouts"];
-        let links = ["Links", "rate", "offered", "mean use", "busiest", "peak queue", "marks", "drops"];
+        let totals = [
+            "Group",
+            "tenant",
+            "throughput",
+            "delivered",
+            "deadlines met",
+            "retransmits",
+            "timeouts",
+            "detours",
+        ];
+        let links =
+            ["Links", "rate", "offered", "mean use", "busiest", "peak queue", "marks", "drops", "detours"];
         let mut listings = vec![
             Listing::new(&times, self.completion_rows(&groups)),
-            Listing::new(&totals, groups.iter().map(|(group, tenant)| group_row(group, tenant)).collect()),
+            Listing::new(
+                &totals,
+                groups.iter().map(|(group, tenant)| self.group_row(group, tenant)).collect(),
+            ),
             Listing::new(&links, self.tier_rows()),
         ];
         listings.retain(|listing| !listing.rows.is_empty());
@@ -79,7 +98,10 @@ impl Summary {
             rows.push(completion_row(&group.name, tenant, &group.flows));
             if group.sizes.len() > 1 {
                 rows.extend(
-                    group.sizes.iter().map(|class| completion_row(&class_name(class), "", &class.completion)),
+                    group
+                        .sizes
+                        .iter()
+                        .map(|class| completion_row(&format!("  {}", class.name()), "", &class.completion)),
                 );
             }
             rows.extend(group.jobs.map(|jobs| completion_row("  whole queries", "", &jobs)));
@@ -103,31 +125,31 @@ impl Summary {
                 ),
                 grouped(tier.marks),
                 grouped(tier.drops),
+                self.detours_cell(tier.detours),
             ]
         });
         rows.collect()
     }
-}
 
-fn group_row(group: &GroupSummary, tenant: &str) -> Vec<String> {
-    let met =
-        group.deadlines.map(|deadlines| Unit::Fraction.show(deadlines.met as f64 / deadlines.flows as f64));
-    vec![
-        group.name.clone(),
-        tenant.into(),
-        format!("{:.3}", Rate(group.throughput_bps as u64)),
-        format!("{:.3}", Bytes(group.delivered_bytes)),
-        met.unwrap_or_default(),
-        grouped(group.retransmits),
-        grouped(group.timeouts),
-    ]
-}
+    /// Empty in a run without detours, which then has no such column.
+    fn detours_cell(&self, detours: u64) -> String {
+        if self.detours > 0 { grouped(detours) } else { String::new() }
+    }
 
-fn class_name(class: &SizeClass) -> String {
-    match (Bytes(class.above_bytes), class.up_to_bytes.map(Bytes)) {
-        (Bytes(0), Some(most)) => format!("  up to {most}"),
-        (least, Some(most)) => format!("  {least} to {most}"),
-        (least, None) => format!("  over {least}"),
+    fn group_row(&self, group: &GroupSummary, tenant: &str) -> Vec<String> {
+        let met = group
+            .deadlines
+            .map(|deadlines| Unit::Fraction.show(deadlines.met as f64 / deadlines.flows as f64));
+        vec![
+            group.name.clone(),
+            tenant.into(),
+            format!("{:.3}", Rate(group.throughput_bps as u64)),
+            format!("{:.3}", Bytes(group.delivered_bytes)),
+            met.unwrap_or_default(),
+            grouped(group.retransmits),
+            grouped(group.timeouts),
+            self.detours_cell(group.detours),
+        ]
     }
 }
 

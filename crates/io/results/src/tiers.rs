@@ -52,6 +52,7 @@ pub(crate) fn summarise(network: &Network, outcome: &Outcome, offered: &[f64]) -
         tier.peak_queue_bytes = tier.peak_queue_bytes.max(used.peak_bytes);
         tier.marks += used.marks;
         tier.drops += used.drops;
+        tier.detours += used.detours;
     }
     tiers.into_values().collect()
 }

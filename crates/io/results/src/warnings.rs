@@ -5,7 +5,7 @@ use tidegate_transport::Protocol;
 use tidegate_units::Time;
 
 use crate::statistics::{GroupStatistics, Stalls};
-use crate::{GroupSummary, Summary};
+use crate::{GroupSummary, Summary, counted};
 
 pub(crate) fn for_run(
     summary: &Summary,
@@ -29,6 +29,13 @@ pub(crate) fn for_run(
         let mean = Time::from_secs_f64(time.mean / 1e9);
         warnings
             .push(format!("{} of {} unfinished{later}, mean at least {mean:.4}.", all.unfinished, all.count));
+    }
+    for group in summary.groups.iter().filter(|group| group.terminated > 0) {
+        warnings.push(format!(
+            "Terminated on purpose: {} of {} that could not finish by the deadline. They count as unfinished.",
+            counted(group.terminated, "flow", "s"),
+            group.name
+        ));
     }
     if summary.unfinished > all.unfinished {
         warnings

@@ -4,7 +4,7 @@ use std::fs;
 
 use tidegate::report::is_report;
 
-use crate::harness::{Desk, assert_near};
+use crate::harness::{Desk, assert_near, repository};
 
 /// It has a warm-up, an endless flow, and flows that the end cuts short.
 const MIXED: &str = r#"
@@ -168,6 +168,29 @@ fn a_result_from_before_reports_gets_one_and_can_still_be_replaced() {
     assert!(page.contains("Flow completion time") && !page.contains("Throughput over time"));
     desk.run("run s.toml -o out --force");
     assert!(desk.read("out/report.html").contains("Throughput over time"));
+}
+
+/// `tests/stored` has a run in CSV and a sweep in Parquet, both made by release 0.1.0.
+#[test]
+fn results_of_the_first_release_open_and_compare_with_new_ones() {
+    let (desk, stored) = (Desk::new(), repository().join("crates/apps/tidegate/tests/stored"));
+    std::os::unix::fs::symlink(stored, desk.path("old")).unwrap();
+    desk.run("run old/run/scenario.toml -o new");
+    desk.run("sweep old/run/scenario.toml -o swept --set sweep.seed=[1]");
+    for (subjects, figure) in [
+        ("old/run", "topology-utilization"),
+        ("old/sweep/points/seed=1", "topology-utilization"),
+        ("old/run new", "jct-cdf"),
+        ("old/sweep swept", "fct-cdf"),
+    ] {
+        desk.run(&format!("report {subjects} -o page.html"));
+        let page = desk.read("page.html");
+        assert!(page.contains(figure) && !page.contains("Detours"), "{subjects}");
+    }
+
+    desk.run("run old/run/scenario.toml -o cut --csv");
+    let ports = desk.read("cut/ports.csv").replace(",marks,", ",");
+    desk.write("cut/ports.csv", ports).refuses("report cut", &["cannot read", "ports.csv"]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The summary against the flows that it sums up.
 
+use tidegate::results::{About, Format, Recorder};
+use tidegate::traffic::Status;
 use tidegate::units::Time;
 
 use crate::harness::{assert_near, run, summary};
@@ -52,6 +54,41 @@ fn throughput_and_peaks_leave_out_the_warm_up() {
     assert_eq!((steady.packet_hops, steady.endless, steady.unfinished), (whole.packet_hops, 8, 0));
     // Two links each way, a full segment out and an ACK back.
     assert_eq!(steady.base_rtt_ns, 20_000 + 2_400 + 64);
+}
+
+#[test]
+fn fairness_is_jains_index_of_what_each_flow_got_after_the_warm_up() {
+    // Both hosts send at their links' rate, until one slows to a quarter.
+    let text = "duration = '60ms'
+        topology = { kind = 'star', hosts = 2, rate = '1Gbps' }
+        traffic = [{ kind = 'permutation', transport = 'udp' }]
+        event = [{ at = '20ms', link = ['host-0', 'switch-0'], rate = '250Mbps', one_way = true }]";
+    let fairness = |overrides| summary(text, overrides).groups[0].fairness.unwrap();
+    assert_near(fairness(&["duration=20ms"]), 1.0, 1e-9);
+    assert_near(fairness(&[]), 1.5 * 1.5 / (2.0 * 1.25), 0.002);
+    assert_near(fairness(&["warmup=20ms"]), 1.25 * 1.25 / (2.0 * 1.0625), 0.002);
+}
+
+#[test]
+fn the_summary_explains_terminated_flows_and_shows_arbitration() {
+    let text = "topology = { kind = 'star', hosts = 4, rate = '1Gbps' }
+        traffic = [
+            { name = 'due', kind = 'bulk', src = [1, 2], dst = 0, size = '1MB' },
+            { name = 'long', kind = 'bulk', src = 3, dst = 0, stop = '1ms' },
+        ]";
+    let (mut run, folder) = (run(text, &[]), tempfile::tempdir().unwrap());
+    (run.flows[0].status, run.outcome.totals.arbitration_messages) = (Status::Terminated, 1_234);
+    let mut recorder = Recorder::create(&run.scenario.simulation, folder.path(), Format::Csv).unwrap();
+    run.flows.iter().for_each(|record| recorder.add_flow(record).unwrap());
+    let about = About { base_rtt: Time::ZERO, wall: std::time::Duration::ZERO, notes: &[] };
+    let ended = recorder.finish(&run.outcome, &about).unwrap();
+    assert_eq!((ended.groups[0].terminated, ended.groups[1].terminated, ended.unfinished), (1, 0, 1));
+    let (said, usual) = (ended.to_string(), summary(text, &[]).to_string());
+    assert!(
+        said.contains("on purpose: 1 flow of due") && said.contains("1,234 arbitration messages"),
+        "{said}"
+    );
+    assert!(["purpose", "arbitration", "detour"].iter().all(|word| !usual.contains(word)), "{usual}");
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::io;
 
 use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, html};
-use tidegate_results::{GroupSummary, METRICS, Metric, counted};
+use tidegate_results::{GroupSummary, Metric, counted};
 
-use super::{cell, is_bound, scenario_text};
+use super::{cell, is_bound, metrics_of, scenario_text};
 use crate::figures;
 use crate::html::{MOST_ROWS, Page, table, without_folders};
 use crate::plot::COLOURS;
@@ -87,10 +87,11 @@ fn metric_rows(runs: &[Run<'_>]) -> Vec<Vec<String>> {
         }
     }
     let whole = ("Whole run".to_string(), runs.iter().map(|run| run.summary.groups.first()).collect());
+    let metrics = metrics_of(&runs.iter().map(|run| run.summary).collect::<Vec<_>>());
     let mut rows = Vec::new();
     for (index, (name, groups)) in [whole].into_iter().chain(groups.into_values()).enumerate() {
         rows.push(vec![name]);
-        for metric in METRICS.iter().filter(|metric| metric.is_per_group() == (index > 0)) {
+        for metric in metrics.iter().filter(|metric| metric.is_per_group() == (index > 0)) {
             let cells: Vec<_> =
                 runs.iter().zip(&groups).map(|(run, group)| value(metric, run, *group)).collect();
             if cells.iter().any(Option::is_some) {

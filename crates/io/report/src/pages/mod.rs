@@ -10,7 +10,7 @@ pub use findings::{Findings, render_findings};
 use maud::{Markup, html};
 pub(crate) use run::run;
 pub(crate) use sweep::sweep;
-use tidegate_results::{GroupSummary, Metric, grouped};
+use tidegate_results::{GroupSummary, METRICS, Metric, Summary, grouped};
 
 use crate::html::without_folders;
 use crate::stored::Scenario;
@@ -28,6 +28,14 @@ fn scenario_text(scenario: &Scenario) -> Markup {
         }
         @if shown.len() < scenario.text.len() { p.note { "The rest is in the result's scenario.toml." } }
     }
+}
+
+/// Every metric, but for the rare ones that none of `summaries` has any of.
+fn metrics_of(summaries: &[&Summary]) -> Vec<&'static Metric> {
+    let has = |metric: &Metric, summary: &Summary| {
+        summary.groups.iter().any(|group| metric.of(summary, group) > Some(0.0))
+    };
+    METRICS.iter().filter(|metric| !metric.is_rare || summaries.iter().any(|it| has(metric, it))).collect()
 }
 
 /// Whether unfinished flows make `metric` a lower bound.

@@ -8,7 +8,7 @@ use tidegate_results::{Estimate, Listing, METRICS, Metric, Summary, Unit, groupe
 
 use super::grid::{Grid, Setting};
 use crate::html::{Gallery, MOST_ROWS, table};
-use crate::pages::is_bound;
+use crate::pages::{is_bound, metrics_of};
 use crate::plot::{Axis, Label, Name, Plot, Point, Scale, Shape};
 use crate::stored::{Run, with_tenant};
 
@@ -17,9 +17,9 @@ const MOST_BYTES: usize = 900_000;
 const MOST_GROUPS: usize = 8;
 /// An overview has the first few of these that the sweep has values for.
 #[rustfmt::skip]
-const MAIN: [&str; 10] = [
+const MAIN: [&str; 11] = [
     "jct_p99_ns", "deadlines_met", "fct_mean_ns", "fct_p99_ns", "slowdown_p99", "throughput_bps", "drops",
-    "mean_queue_packets", "peak_queue_packets", "max_utilization",
+    "detours", "mean_queue_packets", "peak_queue_packets", "max_utilization",
 ];
 const OVERVIEW: usize = 6;
 
@@ -104,7 +104,7 @@ fn wanted<'a>(
             wanted.entry(key(panel, *group, metric)).or_default().push(format!("Overview of {text}{at}"));
         }
     }
-    for metric in METRICS {
+    for metric in metrics_of(&results.values().flatten().copied().collect::<Vec<_>>()) {
         pairs().for_each(|(panel, (group, ..))| _ = wanted.entry(key(panel, *group, metric)).or_default());
     }
     wanted
