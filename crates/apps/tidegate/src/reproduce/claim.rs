@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use tidegate_results::sweep::{SEED, Setting, Swept};
-use tidegate_results::{Estimate, Metric, Unit};
+use tidegate_results::{Estimate, Metric, SizeClass, Summary, Unit};
 use toml::Value;
 
 /// A value for each axis but the seed. An axis with one value may be left out.
@@ -19,10 +19,14 @@ pub(super) struct Claim {
     metric: String,
     /// It may be left out if there is one, or the metric is the whole run's.
     group: Option<String>,
+    /// Narrows the group to one size class, named as in the summary.
+    sizes: Option<String>,
     #[serde(default)]
     at: Place,
     /// Makes the figure a ratio to the one with these values changed, seed by seed.
     over: Option<Place>,
+    /// Makes it a difference instead, in the metric's unit.
+    minus: Option<Place>,
     about: Option<Value>,
     /// How far from `about` still agrees, as a share of it.
     within: Option<f64>,
@@ -89,10 +93,14 @@ impl Claim {
         let metric =
             Metric::named(&self.metric).ok_or_else(|| format!("there is no metric `{}`", self.metric))?;
         let mut samples = self.samples(swept, metric, &self.at)?;
-        if let Some(over) = &self.over {
-            let base =
-                self.samples(swept, metric, &self.at.clone().into_iter().chain(over.clone()).collect())?;
-            samples.iter_mut().zip(base).for_each(|(sample, base)| *sample /= base);
+        if self.over.is_some() && self.minus.is_some() {
+            return Err("give over or minus, not both".into());
+        }
+        if let Some(changes) = self.over.as_ref().or(self.minus.as_ref()) {
+            let place = self.at.clone().into_iter().chain(changes.clone()).collect();
+            for (sample, base) in samples.iter_mut().zip(self.samples(swept, metric, &place)?) {
+                *sample = if self.over.is_some() { *sample / base } else { *sample - base };
+            }
         }
         let ours =
             Estimate::of(&samples).filter(|ours| ours.mean.is_finite()).ok_or("its ratio divides by zero")?;
@@ -104,7 +112,7 @@ impl Claim {
             (Some(about), Some(within @ 0.0..), None, None) => {
                 let about = figure(about)?;
                 let paper = format!("{}, within {}%", unit.show(about), Unit::Number.show(100.0 * within));
-                (paper, (about * (1.0 - within), about * (1.0 + within)))
+                (paper, (about - about.abs() * within, about + about.abs() * within))
             }
             (None, None, Some(least), None) => {
                 (format!("at least {}", unit.show(figure(least)?)), (figure(least)?, f64::INFINITY))
@@ -147,12 +155,25 @@ impl Claim {
             (None, Some([first, others @ ..])) if others.is_empty() || !metric.is_per_group() => &first.name,
             _ => return Err("there are several groups; name one with group".into()),
         };
+        if let Some(sizes) = &self.sizes {
+            return setting.summaries.iter().map(|summary| of_class(metric, summary, group, sizes)).collect();
+        }
         let samples = setting.samples(metric, group);
         if samples.len() < setting.summaries.len() {
             return Err(format!("some runs have no {} for a group {group:?}", metric.name));
         }
         Ok(samples)
     }
+}
+
+fn of_class(metric: &Metric, summary: &Summary, group: &str, sizes: &str) -> Result<f64, String> {
+    let read = metric.by_size().ok_or_else(|| format!("size classes have no {}", metric.name))?;
+    let classes = summary.groups.iter().filter(|found| found.name == group).flat_map(|found| &found.sizes);
+    let class = classes.clone().find(|class| class.name() == sizes);
+    class.and_then(|class| read(&class.completion)).ok_or_else(|| {
+        let names: Vec<_> = classes.map(SizeClass::name).collect();
+        format!("a run has no sizes {sizes:?} in a group {group:?}; it has {names:?}")
+    })
 }
 
 /// A plain number, or a quantity such as `"4.5ms"`.

@@ -75,6 +75,36 @@ fn a_claim_that_fails_is_a_finding() {
 }
 
 #[test]
+fn a_claim_may_be_a_difference_and_about_one_size_class() {
+    let claim =
+        "metric = 'fct_mean_ns'\nat = { 'topology.rate' = '1Gbps' }\nminus = { 'topology.rate' = '4Gbps' }";
+    let saving = |rest: &str| {
+        let desk = own(&format!("{claim}\n{rest}\nwithin = 0.01"));
+        let list = desk
+            .read("mine/s.toml")
+            .replace(r#""bulk", src = 0, dst = 1, size = "1MB""#, "'file', path = 'f.csv'");
+        desk.write("mine/s.toml", list)
+            .write("mine/f.csv", "src,dst,bytes,start_ms\n0,1,1460,0\n0,1,146000,1");
+        desk.run("reproduce mine -o out");
+        assert_eq!(
+            desk.cells("out/claims.csv", "verdict"),
+            ["reproduced"],
+            "{}",
+            desk.read("out/claims.csv")
+        );
+    };
+    // A packet takes 9 us longer on each of two links, and so does each of the 99 that follow it.
+    saving("sizes = 'up to 10KB'\nabout = '18us'");
+    saving("sizes = '100KB to 1MB'\nabout = '909us'");
+    saving("about = '463.5us'");
+
+    let refuses = |rest: &str, part| own(&format!("{rest}\nat_most = 0")).refuses("reproduce mine", &[part]);
+    refuses(&format!("{claim}\nover = {{}}"), "not both");
+    refuses(&format!("{claim}\nsizes = 'small'"), "it has [\"100KB to 1MB\"]");
+    refuses(&format!("{}\nsizes = 'over 10MB'", claim.replace("fct_mean_ns", "drops")), "have no drops");
+}
+
+#[test]
 fn a_claim_that_does_not_fit_is_refused() {
     let at = "at = { 'topology.rate' = '1Gbps' }";
     own("metric = 'drops'\nat_most = 0").refuses("reproduce mine", &["fits 2 settings"]);
@@ -82,6 +112,6 @@ fn a_claim_that_does_not_fit_is_refused() {
     own(&format!("metric = 'fct_p50_ns'\n{at}\nat_most = '1Gbps'")).refuses("reproduce mine", &["unit"]);
     own(&format!("metric = 'jct_p50_ns'\n{at}\nat_most = 1")).refuses("reproduce mine", &["no jct_p50_ns"]);
     own("metrik = 'drops'").refuses("reproduce mine", &["experiment.toml", "line 8", "metrik"]);
-    Desk::new().refuses("reproduce pase", &["no experiment `pase`", "dctcp, ns3"]);
+    Desk::new().refuses("reproduce pase", &["no experiment `pase`", "dctcp, ", "ns3"]);
     Desk::new().write("out/claims.csv", "mine").refuses("reproduce -o out", &["claims.csv"]);
 }
