@@ -6,6 +6,7 @@ mod html;
 mod map;
 mod pages;
 mod plot;
+mod ramp;
 mod stored;
 mod subject;
 mod svg;

@@ -99,6 +99,28 @@ fn slowdowns_throughput_traces_and_the_map_agree_with_the_result() {
 }
 
 #[test]
+fn the_figures_of_detours_count_every_one_and_stay_small() {
+    let scenario = fs::read_to_string(repository().join("examples/dibs-incast.toml")).unwrap();
+    let desk = desk(&scenario, "run s.toml -o one --set traffic.0.queries=1");
+    desk.run("run s.toml -o many --set topology.k=16 --set traffic.0.queries=100");
+    desk.run("run s.toml -o none --set traffic.0.queries=1 --set switch.overflow=drop");
+    let total = |report: &str, figure: &str| {
+        export(&desk, report, figure);
+        desk.numbers(&format!("{figure}.csv"), "detours").iter().sum::<f64>() as u64
+    };
+    let [one, many] = ["one", "many"].map(|run| desk.summary(run).detours);
+    for figure in ["topology-detours", "detours", "detours-by-switch"] {
+        assert_eq!([total("one/report.html", figure), total("many/report.html", figure)], [one, many]);
+    }
+    assert!(one > 0 && desk.read("many/report.html").len() < 600_000);
+    assert!(!desk.read("none/report.html").contains("Detours"));
+
+    desk.run("report one many none");
+    let compared = ["detours", "detours-by-switch-one", "detours-by-switch-many"];
+    assert_eq!(compared.map(|figure| total("comparison.html", figure)), [one + many, one, many]);
+}
+
+#[test]
 fn many_flows_groups_and_hosts_make_a_small_report_that_leaves_none_out() {
     let group = "[[traffic]]\nkind = 'poisson'\nsize = '1KB'\nhost_load = 0.001\nflows = 1000\n\
                  src = '0-15'\ndst = '0-15'\n";

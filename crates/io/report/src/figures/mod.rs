@@ -1,6 +1,7 @@
 //! The plots of one run, or of several overlaid. A new one is a file here and a name in a list below.
 
 mod completion;
+mod detours;
 mod samples;
 mod slowdown;
 mod thinning;
@@ -28,8 +29,8 @@ const TOGETHER: &str = "All groups";
 /// A comparison with more lines than this opens with one group.
 const CLEAR_LINES: usize = 4;
 
-/// Adds a section for the groups and one for the probes.
-pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], headings: [&str; 2]) -> io::Result<()> {
+/// Adds a section each for the groups, the probes and the detours. `setting` ends their headings.
+pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], setting: &str) -> io::Result<()> {
     let is_pooled = runs.iter().any(|run| run.lines.len() < run.summary.groups.len());
     let pooled = if is_pooled {
         "The groups that delivered most have a line each, and the rest share one."
@@ -37,7 +38,7 @@ pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], headings: [&str; 2]) -> 
         ""
     };
     let sections = [(OF_GROUPS, views(runs), pooled), (OF_PROBES, Vec::new(), "")];
-    for (heading, (list, views, remark)) in headings.into_iter().zip(sections) {
+    for (heading, (list, views, remark)) in ["Traffic", "Probes"].into_iter().zip(sections) {
         let mut gallery = Gallery::default();
         views.iter().for_each(|view| _ = gallery.view(view.unwrap_or(TOGETHER)));
         for plots in list {
@@ -51,8 +52,9 @@ pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], headings: [&str; 2]) -> 
                 plot.figure().into_iter().for_each(|figure| gallery.add(figure, &[TOGETHER]));
             }
         }
-        page.section(heading, gallery.render());
+        page.section(&format!("{heading}{setting}"), gallery.render());
     }
+    page.section(&format!("Detours{setting}"), detours::gallery(runs)?.render());
     Ok(())
 }
 

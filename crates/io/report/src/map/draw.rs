@@ -1,57 +1,21 @@
 //! The map as SVG and CSV.
 
 use maud::{Markup, html};
-use tidegate_results::{Unit, grouped};
+use tidegate_results::grouped;
 
 use super::Measure;
 use super::layout::{Cell, Layout, WIDTH};
 use crate::csv::Csv;
 use crate::html::Figure;
+use crate::ramp::{Ramp, SHADES};
 use crate::svg::{self, Anchor, At, FONT, INK, Path};
 
-/// Grey for nothing, then steps of the inferno map that darken evenly, so that greyscale keeps their order.
-const SHADES: [&str; 11] = [
-    "#dcdfe3", "#f7dd8a", "#f9c65c", "#fba83a", "#f58426", "#e5632f", "#cb4440", "#a62f5b", "#7d1e6d",
-    "#52106c", "#240b4a",
-];
-const STEPS: usize = SHADES.len() - 1;
 const TAG_FONT: f64 = 10.0;
 const KEY_HEIGHT: f64 = 52.0;
 
-/// How values map to shades.
-struct Ramp {
-    top: f64,
-    is_log: bool,
-}
-
-impl Ramp {
-    fn of(layout: &Layout, measure: &Measure) -> Self {
-        let most = layout.links.values().map(measure.of).fold(0.0, f64::max);
-        let power = 10f64.powf(most.max(1.0).log10().floor());
-        match measure.unit {
-            Unit::Fraction => Self {
-                top: [0.05, 0.1, 0.25].into_iter().find(|&top| most <= top).unwrap_or(1.0),
-                is_log: false,
-            },
-            Unit::Number if most > 100.0 => Self { top: if most > 1e5 { 1e10 } else { 1e5 }, is_log: true },
-            _ => Self { top: ((2.0 * most / power).ceil() * power / 2.0).max(10.0), is_log: false },
-        }
-    }
-
-    fn shade(&self, value: f64) -> usize {
-        let share = if self.is_log { value.ln() / self.top.ln() } else { value / self.top };
-        if value > 0.0 { ((share * STEPS as f64).ceil() as usize).clamp(1, STEPS) } else { 0 }
-    }
-
-    /// The upper end of a shade.
-    fn end(&self, shade: usize) -> f64 {
-        let share = shade as f64 / STEPS as f64;
-        if self.is_log { self.top.powf(share) } else { self.top * share }
-    }
-}
-
 pub(super) fn figure(layout: &Layout, measure: &Measure, has_warmup: bool) -> Figure {
-    let (ramp, mut paths) = (Ramp::of(layout, measure), vec![Path::default(); SHADES.len()]);
+    let ramp = Ramp::up_to(layout.links.values().map(measure.of).fold(0.0, f64::max), measure.unit);
+    let mut paths = vec![Path::default(); SHADES.len()];
     let mut csv = Csv::new(&["from", "to", "ports", measure.column]);
     for (&(from, to), load) in &layout.links {
         let (from, to, value) = (&layout.cells[from], &layout.cells[to], (measure.of)(load));
@@ -73,7 +37,7 @@ pub(super) fn figure(layout: &Layout, measure: &Measure, has_warmup: bool) -> Fi
         @for (name, y) in &layout.rows {
             (svg::text((4.0, y + 0.34 * FONT), Anchor::Start, &svg::fitted(name, 88.0)))
         }
-        (key(&ramp, measure, layout.height + 14.0))
+        (ramp.key(measure.title, (WIDTH / 2.0 - 130.0, layout.height + 14.0), 34.0))
     };
     let title = format!("{} by link", measure.title);
     let svg = svg::document((WIDTH, layout.height + KEY_HEIGHT), &title, &body);
@@ -103,32 +67,11 @@ fn node(Cell { name, tag, is_host, place: (x, y), room, .. }: &Cell) -> Markup {
     }
 }
 
-fn key(ramp: &Ramp, measure: &Measure, y: f64) -> Markup {
-    let (left, step) = (WIDTH / 2.0 - 130.0, 34.0);
-    let text = |shade: usize| match measure.unit {
-        Unit::Fraction => format!("{:.0}%", 100.0 * ramp.end(shade)),
-        _ if ramp.end(shade) >= 1e6 => format!("{:.0e}", ramp.end(shade)),
-        _ => grouped(ramp.end(shade).round() as u64),
-    };
-    let title = format!("{}{}", measure.title, if measure.unit == Unit::Packets { " (packets)" } else { "" });
-    html! {
-        (svg::text((left - step - 24.0, y + 10.0), Anchor::End, &title))
-        @for (shade, colour) in SHADES.iter().enumerate() {
-            @let x = left + step * (shade as f64 - 1.0) - if shade == 0 { 14.0 } else { 0.0 };
-            rect x=(At(x)) y=(At(y)) width=(At(step)) height="11" fill=(colour) {}
-            @if shade == 0 {
-                (svg::text((x + step / 2.0, y + 27.0), Anchor::Middle, "none"))
-            } @else if shade % 2 == 0 {
-                (svg::text((x + step, y + 27.0), Anchor::Middle, &text(shade)))
-            }
-        }
-    }
-}
-
 fn caption(layout: &Layout, measure: &Measure, has_warmup: bool) -> String {
     let mut caption = String::from(
         "Boxes are switches and dots are hosts. Each half of a link shows the port that sends from that end.",
     );
+    caption += measure.remark;
     if layout.links.values().all(|load| (measure.of)(load) == 0.0) {
         caption += " Every port shows zero.";
     }

@@ -15,6 +15,7 @@ pub(super) struct Load {
     pub utilization: f64,
     pub drops: f64,
     pub peak_queue: f64,
+    pub detours: f64,
 }
 
 impl Load {
@@ -22,6 +23,7 @@ impl Load {
         self.ports += other.ports;
         self.utilization = self.utilization.max(other.utilization);
         self.drops += other.drops;
+        self.detours += other.detours;
         self.peak_queue = self.peak_queue.max(other.peak_queue);
     }
 }
@@ -46,8 +48,8 @@ pub(super) struct Graph {
     pub order: Vec<usize>,
 }
 
-const NUMBERS: [&str; 6] =
-    ["utilization", "drops", "peak_queue_packets", "rate_bps", "mean_queue_packets", "marks"];
+const NUMBERS: [&str; 7] =
+    ["utilization", "drops", "peak_queue_packets", "rate_bps", "mean_queue_packets", "marks", "detours"];
 
 impl Graph {
     pub fn read(run: &Run<'_>) -> io::Result<Self> {
@@ -59,10 +61,10 @@ impl Graph {
                 if row == 0 || nodes.at(row) != nodes.at(row - 1) {
                     node = graph.owner(run.node_name(nodes.at(row)), tiers.at(row));
                 }
-                let [utilization, drops, peak_queue, rate_bps, mean_queue, marks] =
+                let [utilization, drops, peak_queue, rate_bps, mean_queue, marks, detours] =
                     numbers.map(|cells| cells.at(row));
                 let (load, peer) = (
-                    Load { ports: 1, utilization, drops, peak_queue },
+                    Load { ports: 1, utilization, drops, peak_queue, detours },
                     graph.node(run.node_name(peers.at(row))),
                 );
                 graph.ports.push(Port { node, peer, load, rate_bps, mean_queue, marks });

@@ -23,23 +23,43 @@ struct Measure {
     of: fn(&Load) -> f64,
     /// What a line shows of the several ports that it stands for.
     pooled: &'static str,
+    /// For the caption.
+    remark: &'static str,
 }
 
-const MEASURES: [Measure; 3] = [
+/// The last is only for runs that have any.
+const MEASURES: [Measure; 4] = [
     Measure {
         title: "Utilization",
         column: "utilization",
         unit: Unit::Fraction,
         of: |load| load.utilization,
         pooled: "the busiest",
+        remark: "",
     },
-    Measure { title: "Drops", column: "drops", unit: Unit::Number, of: |load| load.drops, pooled: "the sum" },
+    Measure {
+        title: "Drops",
+        column: "drops",
+        unit: Unit::Number,
+        of: |load| load.drops,
+        pooled: "the sum",
+        remark: "",
+    },
     Measure {
         title: "Peak queue",
         column: "peak_queue_packets",
         unit: Unit::Packets,
         of: |load| load.peak_queue,
         pooled: "the longest",
+        remark: "",
+    },
+    Measure {
+        title: "Detours",
+        column: "detours",
+        unit: Unit::Number,
+        of: |load| load.detours,
+        pooled: "the sum",
+        remark: " A detour counts at the port that had no room for the packet.",
     },
 ];
 
@@ -49,10 +69,11 @@ pub(crate) fn section(run: &Run<'_>) -> io::Result<Markup> {
         return Ok(html! {});
     }
     let (layout, mut gallery) = (layout::Layout::of(&graph), Gallery::default());
-    for measure in &MEASURES {
+    let has_detours = run.summary.detours > 0;
+    for measure in &MEASURES[..MEASURES.len() - usize::from(!has_detours)] {
         gallery.add(draw::figure(&layout, measure, run.summary.warmup_ns > 0), &[measure.title]);
     }
-    let Listing { header, rows } = busiest(&graph);
+    let Listing { header, rows } = busiest(&graph, has_detours);
     Ok(html! {
         (gallery)
         @if run.summary.link_drops + run.summary.ttl_drops > 0 {
@@ -67,13 +88,13 @@ pub(crate) fn section(run: &Run<'_>) -> io::Result<Markup> {
         h3 { "Busiest ports" }
         p.note {
             "Of " (grouped(graph.ports.len() as u64)) " ports, the top " (BUSIEST)
-            " by each of utilization, drops and peak queue."
+            " by each of utilization, drops" @if has_detours { ", detours" } " and peak queue."
         }
         (html::table(&header, &rows, html::MOST_ROWS))
     })
 }
 
-fn busiest(graph: &Graph) -> Listing {
+fn busiest(graph: &Graph, has_detours: bool) -> Listing {
     let ports = &graph.ports;
     let order = |measure: &Measure, a: usize, b: usize| {
         (measure.of)(&ports[b].load).total_cmp(&(measure.of)(&ports[a].load)).then(a.cmp(&b))
@@ -98,8 +119,9 @@ fn busiest(graph: &Graph) -> Listing {
             format!("{} pkt", grouped(load.peak_queue as u64)),
             grouped(*marks as u64),
             grouped(load.drops as u64),
+            if has_detours { grouped(load.detours as u64) } else { String::new() },
         ]
     };
-    let header = ["Port", "rate", "utilization", "mean queue", "peak queue", "marks", "drops"];
+    let header = ["Port", "rate", "utilization", "mean queue", "peak queue", "marks", "drops", "detours"];
     Listing::new(&header, chosen.into_iter().map(|port| row(&ports[port])).collect())
 }

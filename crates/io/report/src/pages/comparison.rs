@@ -30,7 +30,7 @@ pub(crate) fn comparison(sources: Vec<Source<'_>>) -> io::Result<String> {
     }
     page.warn(&warnings);
     page.section("What differs", differences(&runs, &names));
-    figures::add_to(&mut page, &runs[..runs.len().min(MOST_OVERLAID)], ["Traffic", "Probes"])?;
+    figures::add_to(&mut page, &runs[..runs.len().min(MOST_OVERLAID)], "")?;
     page.section("Side by side", table(&header("Metric", &names), &metric_rows(&runs), MOST_ROWS));
     page.section(&format!("Scenario of {}", names[0]), scenario_text(&runs[0].scenario));
     Ok(page.finish())

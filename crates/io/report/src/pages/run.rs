@@ -18,7 +18,7 @@ pub(crate) fn run(sources: Vec<Source<'_>>) -> io::Result<String> {
     let mut page = Page::new(&title, subtitle(run));
     page.headline(&headline(summary));
     page.warn(&summary.warnings);
-    figures::add_to(&mut page, &runs, ["Traffic", "Probes"])?;
+    figures::add_to(&mut page, &runs, "")?;
     page.section("Fabric", map::section(run)?);
     let listings = summary.listings(&run.scenario.tenants);
     page.section(
@@ -58,6 +58,7 @@ fn headline(summary: &Summary) -> Vec<(&'static str, String)> {
     figures.extend(busiest.map(|share| ("Busiest link", Unit::Fraction.show(share))));
     figures.push(("Drops", grouped(summary.drops)));
     figures.extend((summary.link_drops > 0).then(|| ("Lost to failed links", grouped(summary.link_drops))));
+    figures.extend((summary.detours > 0).then(|| ("Detours", grouped(summary.detours))));
     figures.push(("Timeouts", grouped(summary.timeouts)));
     figures
 }

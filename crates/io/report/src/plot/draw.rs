@@ -8,7 +8,7 @@ use super::style::Style;
 use super::{Plot, Point, Scale, Series, Shape};
 use crate::svg::{self, Anchor, COLUMN, FONT, INK, Path};
 
-const HEIGHT: f64 = 196.0;
+pub(super) const HEIGHT: f64 = 196.0;
 /// A line with more points than this gets a marker at only some of them.
 const MOST_MARKERS: usize = 40;
 

@@ -4,10 +4,12 @@ mod axis;
 mod data;
 mod draw;
 mod legend;
+mod raster;
 mod style;
 mod ticks;
 
 pub(crate) use axis::{Axis, Scale};
+pub(crate) use raster::{Band, Raster};
 pub(crate) use style::COLOURS;
 
 use crate::html::Figure;

@@ -49,8 +49,7 @@ pub(crate) fn sweep(sweeps: &[(String, &Swept)], runs: Vec<Source<'_>>) -> io::R
 
     let (setting, mut overlaid) = grid.at_one_setting(MOST_OVERLAID.saturating_sub(runs.len()).max(1));
     overlaid.extend(runs);
-    let headings = ["Traffic", "Probes"].map(|heading| format!("{heading}{setting}"));
-    figures::add_to(&mut page, &stored::open(overlaid)?, [&headings[0], &headings[1]])?;
+    figures::add_to(&mut page, &stored::open(overlaid)?, &setting)?;
     page.section("Means", metrics::means(&grid, &groups));
     page.section("Points without a result", missing(&grid));
     page.section(
