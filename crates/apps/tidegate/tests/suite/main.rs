@@ -3,6 +3,7 @@
 mod authoring;
 mod bad_input;
 mod command_line;
+mod detours;
 mod experiments;
 mod flow_lists;
 mod harness;
