@@ -24,6 +24,19 @@ fn the_built_in_experiments_run_from_anywhere() {
     }
 }
 
+/// The other three take minutes in a debug build.
+#[test]
+fn the_dibs_testbed_gives_a_cause_for_each_claim_that_it_does_not_reproduce() {
+    let desk = Desk::new();
+    let said = desk.run("reproduce dibs-testbed --quick -o out");
+    let [claims, verdicts, causes] =
+        ["claim", "verdict", "cause"].map(|name| desk.cells("out/claims.csv", name));
+    for ((claim, verdict), cause) in claims.iter().zip(verdicts).zip(causes) {
+        assert!(verdict == "reproduced" || !(claim.contains("DIBS") || cause.is_empty()), "{said}");
+    }
+    assert_eq!(claims.len(), 6);
+}
+
 #[test]
 fn the_figures_for_ns3_are_those_of_its_output() {
     let text = std::fs::read_to_string(repository().join("experiments/ns3/experiment.toml")).unwrap();
