@@ -74,7 +74,7 @@ pub(crate) fn for_run(
         warnings.push("Most timeouts were for packets that were only late; raise transport.min_rto.".into());
     }
     if summary.ttl_drops > 0 {
-        warnings.push(format!("{} packets ran out of TTL.", summary.ttl_drops));
+        warnings.push(format!("The TTL ran out for {}.", counted(summary.ttl_drops, "packet", "s")));
     }
     warnings
 }
