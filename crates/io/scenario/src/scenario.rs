@@ -142,6 +142,7 @@ fn fabric(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group], draf
         switch_drain: network.longest_drain(scale.packet_bytes),
         host_drain: line_rate.time_for(per_flow.saturating_mul(flows)),
         classes: network.classes() - u8::from(drafts.iter().any(|draft| draft.priority.is_none())),
+        pushes_back: nic != NicQueue::DropTail,
         detours: network.has_detours(),
     }
 }

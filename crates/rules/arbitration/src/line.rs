@@ -11,15 +11,21 @@ use crate::Urgency;
 const BLOCK: usize = 64;
 /// This many at the head are found by looking at each. They are the ones that send, and most lines are no longer.
 const HEAD: usize = 16;
+/// The flows ahead may be endless, or be stopped.
+const LONGEST_NAP: Time = Time::millis(250);
 
 #[derive(Default)]
 pub(crate) struct Line<T> {
     /// None is empty unless it is the only one.
     blocks: Vec<Vec<Member<T>>>,
+    /// Their lengths, which are quicker to add up here.
+    lengths: Vec<u8>,
     /// Between each block and the next: above all of the one, and at most the first of the other.
     bounds: Vec<Key>,
     /// Right for every member behind the head of the first block.
     urgencies: HashMap<u64, Urgency>,
+    /// Where the last to enter went. It is the likeliest to be looked for.
+    latest: Spot,
     /// Since the expired were last cleared out.
     entries: usize,
 }
@@ -34,7 +40,7 @@ pub(crate) struct Member<T> {
 }
 
 /// Where a member is, until the line changes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Spot {
     block: usize,
     index: usize,
@@ -66,13 +72,21 @@ impl<T: Default> Line<T> {
         if self.entries > 4 * (self.urgencies.len() + BLOCK) {
             self.clear_out(now);
         }
-        let Some(spot) = self.find(flow) else {
-            return self.insert(Member { urgency, flow, expires, state: T::default() });
+        self.latest = match self.find(flow) {
+            Some(spot) => self.renew(spot, urgency, expires),
+            None => self.insert(Member { urgency, flow, expires, state: T::default() }),
         };
+        self.latest
+    }
+
+    #[inline]
+    fn renew(&mut self, spot: Spot, urgency: Urgency, expires: Time) -> Spot {
         let before = spot.index.checked_sub(1).map(|index| self.blocks[spot.block][index].key());
         // A flow that waits keeps its urgency, and one that sends seldom passes another.
         let stays = urgency == self[spot].urgency
-            || (spot.is_in_head() && urgency < self[spot].urgency && before < Some((urgency, flow)));
+            || (spot.is_in_head()
+                && urgency < self[spot].urgency
+                && before < Some((urgency, self[spot].flow)));
         if stays {
             (self[spot].urgency, self[spot].expires) = (urgency, expires);
             return spot;
@@ -83,6 +97,11 @@ impl<T: Default> Line<T> {
 
     #[inline]
     pub fn find(&self, flow: u64) -> Option<Spot> {
+        let Spot { block, index } = self.latest;
+        if self.blocks.get(block).and_then(|block| block.get(index)).is_some_and(|member| member.flow == flow)
+        {
+            return Some(self.latest);
+        }
         match self.blocks.first()?.iter().take(HEAD).position(|member| member.flow == flow) {
             Some(index) => Some(Spot { block: 0, index }),
             None if self.urgencies.is_empty() => None,
@@ -97,18 +116,24 @@ impl<T: Default> Line<T> {
         }
     }
 
-    /// A safe time for the member at `spot` to sleep: a quarter of what those between it and the head will take of the
+    /// A safe time for the member at `spot` to sleep: half of what those between it and the head will take of the
     /// link, each being taken to need no more `time` than it or the last few of the head.
     pub fn nap(&self, spot: Spot, position: usize, time: impl Fn(&T) -> Time) -> Time {
         let Some(between) = position.checked_sub(HEAD) else { return Time::ZERO };
-        let samples = self.blocks.iter().flatten().take(HEAD).skip(HEAD / 2).chain([&self[spot]]);
-        samples.map(|member| time(&member.state)).min().unwrap_or_default() * between as u64 / 4
+        let head = self
+            .blocks
+            .iter()
+            .find(|block| block.len() >= HEAD)
+            .map_or(&[][..], |block| &block[HEAD / 2..HEAD]);
+        let samples = head.iter().chain([&self[spot]]);
+        (samples.map(|member| time(&member.state)).min().unwrap_or_default() * between as u64 / 2)
+            .min(LONGEST_NAP)
     }
 
     /// How many are before `spot`, some of which may have expired.
     #[inline]
     pub fn position(&self, spot: Spot) -> usize {
-        self.blocks[..spot.block].iter().map(Vec::len).sum::<usize>() + spot.index
+        self.lengths[..spot.block].iter().map(|&length| u32::from(length)).sum::<u32>() as usize + spot.index
     }
 
     /// The members that have not expired, the most urgent first.
@@ -131,16 +156,18 @@ impl<T: Default> Line<T> {
 
     fn insert(&mut self, member: Member<T>) -> Spot {
         if self.blocks.is_empty() {
-            self.blocks.push(Vec::new());
+            (self.blocks, self.lengths) = (vec![Vec::new()], vec![0]);
         }
         let mut spot = self.locate(member.key());
         if self.blocks[spot.block].len() == BLOCK {
             let second = self.blocks[spot.block].split_off(BLOCK / 2);
             self.bounds.insert(spot.block, second[0].key());
             self.blocks.insert(spot.block + 1, second);
+            self.lengths.splice(spot.block..=spot.block, [BLOCK as u8 / 2; 2]);
             spot = self.locate(member.key());
         }
         self.blocks[spot.block].insert(spot.index, member);
+        self.lengths[spot.block] += 1;
         // One more is behind the head: this one, or the one that it has pushed out.
         if let Some(behind) = self.blocks[spot.block].get(if spot.is_in_head() { HEAD } else { spot.index }) {
             self.urgencies.insert(behind.flow, behind.urgency);
@@ -150,11 +177,13 @@ impl<T: Default> Line<T> {
 
     fn take(&mut self, spot: Spot) -> Member<T> {
         let member = self.blocks[spot.block].remove(spot.index);
+        self.lengths[spot.block] -= 1;
         if !self.urgencies.is_empty() {
             self.urgencies.remove(&member.flow);
         }
         if self.blocks[spot.block].is_empty() && self.blocks.len() > 1 {
             self.blocks.remove(spot.block);
+            self.lengths.remove(spot.block);
             self.bounds.remove(spot.block.saturating_sub(1));
         }
         member

@@ -58,6 +58,8 @@ pub struct Fabric {
     pub switch_drain: Time,
     /// The same for what the flows that one host starts together may queue at its NIC.
     pub host_drain: Time,
+    /// Whether a NIC makes a flow wait, rather than queue all that it sends.
+    pub pushes_back: bool,
     /// Its priority classes, without the one that background traffic has to itself.
     pub classes: u8,
     /// Whether its switches detour packets, and so reorder them.
@@ -107,6 +109,14 @@ impl Transport {
         match &self.protocol {
             Protocol::Tcp(tcp) => tcp.steering.needs(),
             Protocol::Udp => Needs::default(),
+        }
+    }
+
+    /// Its timeout, if that is short and always the same, as under a scheme that goes by rank.
+    pub fn fixed_timeout(&self) -> Option<Time> {
+        match &self.protocol {
+            Protocol::Tcp(tcp) if tcp.steering.needs().ranks => Some(tcp.min_rto),
+            _ => None,
         }
     }
 

@@ -105,6 +105,12 @@ impl Sender {
         })
     }
 
+    /// Whether a scheme schedules it.
+    #[inline(always)]
+    pub fn is_scheduled(&self) -> bool {
+        matches!(self.0, AnySender::Scheduled(_))
+    }
+
     /// Its other side, if a scheme schedules it. Such a sender's segments should be taken from there, with their stamps.
     #[inline(always)]
     pub fn scheduled(&mut self) -> Option<&mut dyn Scheduled> {
@@ -182,7 +188,7 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.prefetch(),
             AnySender::Udp(udp) => udp.ready_at().0,
-            AnySender::Scheduled(scheduled) => scheduled.poll_timeout().0,
+            AnySender::Scheduled(scheduled) => scheduled.prefetch(),
         }
     }
 

@@ -39,8 +39,15 @@ fn sender(transport: &Transport, payload: u64) -> Sender {
 
 fn steered(settings: &Settings, steering: Steering) -> Transport {
     let (Path { base_rtt, line_rate, .. }, switch_drain) = (PATH, Time::micros(100));
-    let fabric =
-        Fabric { base_rtt, line_rate, switch_drain, host_drain: Time::ZERO, classes: 8, detours: false };
+    let fabric = Fabric {
+        base_rtt,
+        line_rate,
+        switch_drain,
+        host_drain: Time::ZERO,
+        pushes_back: false,
+        classes: 8,
+        detours: false,
+    };
     let protocol = Protocol::Tcp(Arc::new(settings.tcp(steering, true, &fabric)));
     Transport { framing: settings.framing(), rate: None, protocol }
 }

@@ -30,6 +30,9 @@ const SENDER_TIMER: u32 = 1 << SLOT_BITS;
 const READY_TIMER: u32 = 2 << SLOT_BITS;
 const RECEIVER_TIMER: u32 = 3 << SLOT_BITS;
 
+/// More than a core's cache holds.
+const MANY_SENDERS: usize = 1_000;
+
 /// What both ends of a flow know.
 pub(crate) struct End {
     pub flow: u32,
@@ -161,6 +164,19 @@ impl<'a> Hosts<'a> {
         }
     }
 
+    /// Reads the senders whose timers are among `events`. So many have left the cache since they last ran, and loops this
+    /// tight fetch several at a time.
+    #[inline(never)]
+    fn prefetch_timers(&self, events: &[Event<Body>]) -> u64 {
+        let timers = events
+            .iter()
+            .filter(|event| !event.is_arrival() && event.token() >> SLOT_BITS << SLOT_BITS == SENDER_TIMER);
+        let senders =
+            timers.filter_map(|event| self.senders.get((event.token() % (1 << SLOT_BITS)) as usize));
+        let near = senders.clone().fold(0, |sum, sending| sum ^ sending.prefetch());
+        senders.fold(near, |sum, sending| sum ^ sending.sender.prefetch())
+    }
+
     fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
         self.nics[node].port.wake(now, out, |packet, slot, out| {
             end_of(packet, &mut self.senders, slot)
@@ -174,7 +190,7 @@ impl<'a> Hosts<'a> {
     fn wake_sender(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
         let sending = &mut self.senders[slot as usize];
         sending.on_timeout(now);
-        if sending.sender.scheduled().is_some() {
+        if sending.sender.is_scheduled() {
             return self.drive_scheduled(node, slot, now, out);
         }
         sending.drive(now, &mut self.nics[node], out, &mut self.ended);
@@ -262,6 +278,9 @@ impl<'a> Hosts<'a> {
 impl Nodes<Body> for Hosts<'_> {
     #[inline(never)]
     fn run(&mut self, events: &mut [Event<Body>], out: &mut Outbox) {
+        if self.senders.len() > MANY_SENDERS {
+            std::hint::black_box(self.prefetch_timers(events));
+        }
         for event in events {
             out.catch_up(event, self);
             let now = out.calendar.clock().time(event);

@@ -16,9 +16,9 @@ pub(crate) struct Sending {
     pub(super) ready: Timer,
     slot: u32,
     pub(super) ecn_capable: bool,
-    /// Whether its timer stops while a NIC that goes by rank holds its packets. It can do nothing until they leave, and
-    /// its timeout is so short that starved flows would keep the engine busy.
-    sleeps: bool,
+    /// Its timeout, if its timer stops while a NIC that goes by rank holds its packets. It can do nothing until they
+    /// leave, and that timeout is so short that starved flows would keep the engine busy.
+    sleeps: Option<Time>,
     has_ended: bool,
     /// Present under backpressure.
     batch: Option<Batch>,
@@ -46,12 +46,25 @@ impl Sending {
             ready,
             slot,
             ecn_capable: carriage.transport.is_ecn_capable(),
-            sleeps: carriage.transport.needs().ranks
-                && simulation.network.queue(0).discipline == Discipline::Rank,
+            sleeps: carriage
+                .transport
+                .fixed_timeout()
+                .filter(|_| simulation.network.queue(0).discipline == Discipline::Rank),
             has_ended: false,
             batch,
             sender,
         }
+    }
+
+    /// Reads the memory beside its sender, and returns something that depends on all of it.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        let opens_at = self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at);
+        self.end.timer.fires_at.0
+            ^ self.ready.fires_at.0
+            ^ opens_at.0
+            ^ u64::from(self.slot)
+            ^ u64::from(self.sender.is_scheduled())
     }
 
     /// Runs its timers that are due.
@@ -64,12 +77,18 @@ impl Sending {
 
     /// The NIC has stopped holding one of the flow's packets.
     pub fn on_left_nic(&mut self, now: Time, out: &mut Outbox) {
-        if let Some(batch) = &mut self.batch {
-            batch.on_left(now);
-            if !batch.is_held() {
-                self.ready.fire_by(self.sender.ready_at().max(batch.opens_at()), now, out);
-                self.end.timer.fire_by(self.sender.poll_timeout(), now, out);
-            }
+        let Some(batch) = &mut self.batch else { return };
+        batch.on_left(now);
+        if batch.is_held() {
+            return;
+        }
+        // Only a full batch has kept it waiting.
+        if batch.opens_at() == now {
+            self.ready.fire_by(self.sender.ready_at(), now, out);
+        }
+        if let Some(timeout) = self.sleeps {
+            let due = if batch.opens_at() == now { self.sender.poll_timeout() } else { now + timeout };
+            self.end.timer.fire_by(due, now, out);
         }
     }
 
@@ -131,7 +150,7 @@ impl Sending {
             return;
         }
         self.ready.fire_by(ready_at, now, out);
-        if !(self.sleeps && self.batch.as_ref().is_some_and(Batch::is_held)) {
+        if !(self.sleeps.is_some() && self.batch.as_ref().is_some_and(Batch::is_held)) {
             self.end.timer.fire_by(self.sender.poll_timeout(), now, out);
         }
     }

@@ -31,7 +31,7 @@ pub struct Claim {
     pub flow: u32,
     /// Its place in line.
     pub urgency: Urgency,
-    /// The bytes that it has left, or zero if that is unknown.
+    /// The bytes that it has left.
     pub size: u64,
     /// The most that it can use. Zero gives up the claim.
     pub demand: Rate,
@@ -54,11 +54,18 @@ pub struct Verdict {
     pub wait: Time,
 }
 
+impl Default for Verdict {
+    fn default() -> Self {
+        Self::FREE
+    }
+}
+
 impl Verdict {
     /// Before any link has had its say.
     pub const FREE: Self = Self { queue: 0, rate: Rate::MAX, wait: Time::ZERO };
 
     /// The verdict of two links together.
+    #[inline]
     pub fn and(self, other: Self) -> Self {
         Self {
             queue: self.queue.max(other.queue),

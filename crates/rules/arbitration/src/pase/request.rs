@@ -38,16 +38,19 @@ pub struct Request {
 
 impl Request {
     /// Whether it only withdraws a claim, and needs no answer.
+    #[inline]
     pub fn is_release(&self) -> bool {
         self.claim.demand.0 == 0
     }
 
     /// Whether the next link is to judge it.
+    #[inline]
     pub(super) fn is_claiming(&self) -> bool {
         !self.is_release() && self.verdict.queue < self.claim.rules.prune_from
     }
 
     /// Whether it has business with the next link.
+    #[inline]
     pub fn goes_on(&self) -> bool {
         self.is_claiming() || self.served < self.earlier_holders
     }

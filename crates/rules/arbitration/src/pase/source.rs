@@ -31,179 +31,149 @@ pub enum Guidance {
     Fallback,
 }
 
-/// What a source knows of one leg.
-#[derive(Clone, Copy)]
-struct Half {
-    leg: Leg,
-    /// Whether the latest claim is still to be sent.
-    is_due: bool,
-    is_claimed: bool,
+/// What a source knows of one leg. The default is a leg that it has no claim on.
+#[derive(Clone, Copy, Default)]
+struct Knowledge {
     /// The latest answer, and when that was asked for.
-    answer: Option<(Time, Verdict)>,
+    verdict: Verdict,
+    answered: Option<Time>,
+    is_claimed: bool,
     holders: u16,
     unanswered: u32,
     silent_since: Time,
 }
 
-impl Half {
-    fn new(leg: Leg) -> Self {
-        Self {
-            leg,
-            is_due: false,
-            is_claimed: false,
-            answer: None,
-            holders: 0,
-            unanswered: 0,
-            silent_since: Time::ZERO,
-        }
-    }
-}
-
-/// One flow's requests. It drops none of its own accord, and repeats any that are lost by asking again.
+/// One flow's requests. A lost one is made up for by the next.
 pub struct Source {
     /// The first is asked first, and the others unless that prunes the flow.
-    halves: [Option<Half>; 3],
-    claim: Claim,
-    timing: Timing,
-    asked_at: Option<Time>,
+    legs: &'static [Leg],
+    known: [Knowledge; 3],
+    /// A bit for each leg that is still to be sent the latest claim.
+    due: u8,
     is_pruned: bool,
+    claim: Claim,
+    asked_at: Time,
+    timing: Timing,
 }
 
 impl Source {
     /// For the flow numbered `flow`, which asks about one to three `legs`.
-    pub fn new(flow: u32, legs: &[Leg], rules: Rules, timing: Timing) -> Self {
+    pub fn new(flow: u32, legs: &'static [Leg], rules: Rules, timing: Timing) -> Self {
+        let (urgency, demand, lifetime) = (Urgency::default(), Rate(0), Time::ZERO);
+        let claim = Claim { flow, urgency, size: 0, demand, is_blocked: false, lifetime, rules };
         Self {
-            halves: std::array::from_fn(|index| legs.get(index).copied().map(Half::new)),
-            claim: Claim {
-                flow,
-                urgency: Urgency::default(),
-                size: 0,
-                demand: Rate(0),
-                is_blocked: false,
-                lifetime: Time::ZERO,
-                rules,
-            },
-            timing,
-            asked_at: None,
+            legs,
+            known: Default::default(),
+            due: 0,
             is_pruned: false,
+            claim,
+            asked_at: Time::ZERO,
+            timing,
         }
     }
 
-    fn halves(&self) -> impl Iterator<Item = &Half> {
-        self.halves.iter().flatten()
-    }
-
-    /// The longest that a request has gone unanswered, of those that were tried `tries` times.
+    /// The longest that a leg has been silent, of those that have left `tries` requests unanswered.
+    #[inline]
     fn silence(&self, tries: u32) -> Time {
-        let silent = self.halves().filter(|half| half.unanswered >= tries);
-        silent
-            .map(|half| self.asked_at.unwrap_or_default().since(half.silent_since))
-            .max()
-            .unwrap_or_default()
+        let silent = self.known.iter().filter(|leg| leg.unanswered >= tries);
+        silent.fold(Time::ZERO, |longest, leg| longest.max(self.asked_at.since(leg.silent_since)))
     }
 
+    #[inline]
     fn verdict(&self) -> Verdict {
-        self.halves().filter_map(|half| half.answer).fold(Verdict::FREE, |all, (_, verdict)| all.and(verdict))
+        let [first, second, third] = &self.known;
+        first.verdict.and(second.verdict).and(third.verdict)
     }
 
-    /// The leg that gives it the lowest queue, if any keeps it from the top. The paper has a flow demand its full rate
-    /// everywhere, which stalls the third flow of its figure 3.2 much as pFabric does.
-    fn blocker(&self) -> Option<Leg> {
-        let queues = self.halves().filter_map(|half| Some((half.answer?.1.queue, half.leg)));
-        let worst = queues.min_by_key(|(queue, _)| std::cmp::Reverse(*queue));
-        worst.filter(|(queue, _)| *queue > 0 && self.claim.rules.yields).map(|(_, leg)| leg)
+    /// Whether a leg other than that at `index` is the first to give it its lowest queue. The paper has such a flow demand
+    /// its full rate everywhere, which stalls the third flow of its figure 3.2 much as pFabric does.
+    #[inline]
+    fn is_blocked_beyond(&self, index: usize) -> bool {
+        let lowest = self.verdict().queue;
+        self.claim.rules.yields
+            && lowest > 0
+            && self.known.iter().position(|leg| leg.verdict.queue == lowest) != Some(index)
     }
 
+    #[inline]
     fn interval(&self) -> Time {
-        // Requests that go unanswered may be what fills the link, so they thin out, and not in step.
-        let back_off = self.silence(LEAST_TRIES) / 8;
-        let jitter = || Time(self.timing.seed.numbered(back_off.0).0 % (back_off.0 / 2 + 1));
         let least = self.timing.period.max(self.verdict().wait);
-        if back_off > Time::ZERO { least.max(back_off + jitter()) } else { least }
+        // Requests that go unanswered may be what fills the link, so they thin out, and not in step.
+        match self.silence(LEAST_TRIES) / 8 {
+            Time::ZERO => least,
+            pause => least.max(pause + Time(self.timing.seed.numbered(pause.0).0 % (pause.0 / 2 + 1))),
+        }
     }
 
-    /// When to call [`Source::ask`].
+    /// When to renew its claim, if it has one.
+    #[inline]
     pub fn next_ask(&self) -> Time {
-        match self.asked_at {
-            None => Time::ZERO,
-            Some(_) if self.claim.demand.0 == 0 => Time::NEVER,
-            Some(at) => at + self.interval(),
-        }
+        if self.claim.demand.0 == 0 { Time::NEVER } else { self.asked_at + self.interval() }
     }
 
-    /// Makes or renews its claim. With no `demand` it withdraws the claim for good.
+    /// Makes or renews the claim of a flow that has `size` bytes left. With no `demand` it withdraws the claim.
+    #[inline]
     pub fn ask(&mut self, now: Time, urgency: Urgency, size: u64, demand: Rate) {
-        self.claim =
-            Claim { urgency, size, demand, lifetime: self.timing.patience + self.interval(), ..self.claim };
-        self.asked_at = Some(now);
-        for (index, half) in self.halves.iter_mut().flatten().enumerate() {
-            half.is_due = if demand.0 == 0 { half.is_claimed } else { index == 0 };
-        }
+        let lifetime = self.timing.patience + self.interval();
+        (self.claim, self.asked_at) = (Claim { urgency, size, demand, lifetime, ..self.claim }, now);
+        self.due = if demand.0 == 0 { self.claimed() } else { 1 };
+    }
+
+    #[inline]
+    fn claimed(&self) -> u8 {
+        self.known.iter().rev().fold(0, |bits, leg| bits << 1 | u8::from(leg.is_claimed))
     }
 
     /// The next request to send.
+    #[inline]
     pub fn poll_request(&mut self) -> Option<Request> {
-        if !self.halves().any(|half| half.is_due) {
-            return None;
-        }
-        let blocker = self.blocker();
-        let (index, half) = self.halves.iter_mut().flatten().enumerate().find(|(_, half)| half.is_due)?;
-        let (asked_at, leg, mut claim) = (self.asked_at?, half.leg, self.claim);
-        claim.is_blocked = blocker.is_some_and(|blocker| blocker != leg);
-        let mut earlier_holders = half.holders;
+        let index = self.due.trailing_zeros() as usize;
+        let (leg, asked_at) = (*self.legs.get(index)?, self.asked_at);
+        self.due &= self.due - 1;
+        let mut claim = Claim { is_blocked: self.is_blocked_beyond(index), ..self.claim };
+        let known = &mut self.known[index];
+        let mut earlier_holders = known.holders;
         if claim.demand.0 == 0 || (index > 0 && self.is_pruned) {
-            (claim.demand, earlier_holders, *half) = (Rate(0), u16::MAX, Half::new(leg));
+            (claim.demand, earlier_holders, *known) = (Rate(0), u16::MAX, Knowledge::default());
         } else {
-            let silent_since = if half.unanswered == 0 { asked_at } else { half.silent_since };
-            *half = Half {
-                is_due: false,
-                is_claimed: true,
-                unanswered: half.unanswered + 1,
-                silent_since,
-                ..*half
-            };
+            known.silent_since = if known.unanswered == 0 { asked_at } else { known.silent_since };
+            (known.is_claimed, known.unanswered) = (true, known.unanswered + 1);
         }
         Some(Request { claim, leg, asked_at, verdict: Verdict::FREE, served: 0, holders: 0, earlier_holders })
     }
 
     /// Takes in a request that has come back.
+    #[inline]
     pub fn on_answer(&mut self, request: &Request) {
-        let is_awaited = |half: &Half| half.leg == request.leg && half.is_claimed;
-        let Some((index, half)) =
-            self.halves.iter_mut().flatten().enumerate().find(|(_, half)| is_awaited(half))
-        else {
+        let index = self.legs.iter().position(|&leg| leg == request.leg);
+        let Some(known) = index.map(|index| &mut self.known[index]).filter(|known| known.is_claimed) else {
             return;
         };
-        half.unanswered = 0;
-        if request.served >= half.holders {
-            half.holders = request.holders;
+        known.unanswered = 0;
+        if request.served >= known.holders {
+            known.holders = request.holders;
         }
-        if half.answer.is_some_and(|(asked_at, _)| asked_at >= request.asked_at) {
+        if known.answered >= Some(request.asked_at) {
             return;
         }
-        let is_met = request.verdict.rate >= request.claim.demand;
-        let rate = if is_met { Rate::MAX } else { request.verdict.rate };
-        half.answer = Some((request.asked_at, Verdict { rate, ..request.verdict }));
-        if index == 0 {
+        let rate =
+            if request.verdict.rate >= request.claim.demand { Rate::MAX } else { request.verdict.rate };
+        (known.verdict, known.answered) = (Verdict { rate, ..request.verdict }, Some(request.asked_at));
+        if index == Some(0) {
             self.is_pruned = !request.is_claiming();
-            for other in self.halves[1..].iter_mut().flatten() {
-                other.is_due = other.is_claimed || !self.is_pruned;
-            }
+            self.due |= !1 & if self.is_pruned { self.claimed() } else { (1 << self.legs.len()) - 1 };
         }
     }
 
     /// What the answers so far add up to. A flow starts without waiting for the destination's half.
+    #[inline]
     pub fn guidance(&self) -> Guidance {
+        let [first, second, _] = &self.known;
+        // One lost request must not hold it up until the arbitrator is given up on.
+        let awaits_rack = self.legs.get(1) == Some(&Leg::Up) && !self.is_pruned && second.unanswered < 2;
         if self.silence(LEAST_TRIES + 1) >= self.timing.patience {
-            return Guidance::Fallback;
-        }
-        let is_awaited = |half: &Half| match half.leg {
-            Leg::Local | Leg::Whole => true,
-            // One lost request must not hold it up until the arbitrator is given up on.
-            Leg::Up => !self.is_pruned && half.unanswered < 2,
-            Leg::Down => false,
-        };
-        if self.halves().any(|half| half.answer.is_none() && is_awaited(half)) {
+            Guidance::Fallback
+        } else if first.answered.is_none() || (awaits_rack && second.answered.is_none()) {
             Guidance::Pending
         } else {
             Guidance::Follow(self.verdict())

@@ -2,6 +2,8 @@
 //!
 //! The paper's switches keep only their most urgent flows, and run RCP for the others. This one keeps them all.
 
+use std::hint::select_unpredictable;
+
 use tidegate_units::{Rate, Time};
 
 use super::Header;
@@ -15,9 +17,16 @@ struct Flow {
     /// What it has been allowed, in bits per second.
     rate: u64,
     time_left: Time,
-    rtt: Time,
+    /// T over RTT.
+    rounds_left: f32,
     /// Whether its last packet was let through.
     is_admitted: bool,
+}
+
+/// Signed numbers convert in one instruction, and none here needs the top bit.
+#[inline]
+fn real(number: u64) -> f32 {
+    number as i64 as f32
 }
 
 /// Links go by any numbers that the caller likes.
@@ -50,7 +59,8 @@ impl Scheduler {
         }
         let spot = self.flows.enter(now, header.flow.into(), header.urgency, now + header.lifetime);
         let flow = &mut self.flows[spot].state;
-        (flow.time_left, flow.rtt) = (header.time_left, header.rtt);
+        (flow.time_left, flow.rounds_left) =
+            (header.time_left, real(header.time_left.0) / real(header.rtt.0));
         let was_admitted = flow.is_admitted;
         let rate = header.rate.min(self.available(now, header));
         let is_admitted = rate.0 > 0 && (was_admitted || self.admits(now, header, rate));
@@ -70,20 +80,17 @@ impl Scheduler {
     #[inline]
     fn available(&self, now: Time, header: &Header) -> Rate {
         let (threshold, mut ending, mut used, mut passed) = (header.rules.early_start, 0.0, 0, 0);
-        for flow in self.flows.ahead_of(header.flow.into(), now) {
-            let rounds_left = || flow.time_left.0 as i64 as f32 / flow.rtt.0 as i64 as f32;
-            if flow.rate > 0 && rounds_left() < threshold && ending < threshold {
-                // In the paper each flow fills the link. Here many slower ones may end at once.
-                ending += rounds_left() * flow.rate as f32 / self.line_rate as f32;
-            } else {
-                used += flow.rate;
-            }
+        // In the paper each flow fills the link. Here many slower ones may end at once, so each counts by its rate.
+        let most_ending = threshold * real(self.line_rate);
+        let walked = self.flows.ahead_of(header.flow.into(), now).try_for_each(|flow| {
+            let is_ending = (flow.rounds_left < threshold) & (ending < most_ending);
+            let exempt = select_unpredictable(is_ending, flow.rate, 0);
+            ending += flow.rounds_left * real(exempt);
+            used += flow.rate - exempt;
             passed += usize::from(flow.rate == 0);
-            if used >= self.capacity || passed == MOST_PASSED {
-                return Rate(0);
-            }
-        }
-        Rate(self.capacity - used)
+            ((used < self.capacity) & (passed < MOST_PASSED)).then_some(())
+        });
+        Rate(walked.map_or(0, |()| self.capacity - used))
     }
 
     /// Dampening. Without it, each of a burst of probes might be more urgent than the last, and all be admitted.
@@ -114,7 +121,7 @@ impl Scheduler {
             if header.wait > Time::ZERO {
                 // Not in the paper. A slow flow takes only part of the link for its time.
                 let share = (header.rate.0 as f64 / self.line_rate as f64).min(1.0);
-                let nap = self.flows.nap(spot, ahead, |flow| flow.time_left).min(Time::secs(1));
+                let nap = self.flows.nap(spot, ahead, |flow| flow.time_left);
                 header.wait = header.wait.max(Time::from_secs_f64(nap.as_secs_f64() * share));
             }
             self.flows[spot].expires = now + header.wait + header.lifetime;

@@ -126,6 +126,7 @@ pub trait Scheduled: Send {
     fn state(&self) -> SenderState;
     fn window(&self) -> Window;
     fn progress(&self) -> Progress;
+    fn prefetch(&self) -> u64;
 
     /// The next segment. Call it only once [`Scheduled::ready_at`] has come.
     fn transmit(&mut self, now: Time) -> Stamped;

@@ -110,7 +110,7 @@ impl Parameters {
 
     fn source(&self, setup: &Setup<'_>, lowest: u8) -> Source {
         let (fabric, is_distributed) = (&setup.tcp.fabric, self.arbitration == Arbitration::Distributed);
-        let legs: &[Leg] = match self.arbitration {
+        let legs: &'static [Leg] = match self.arbitration {
             // Within a rack the two hosts need nobody else.
             Arbitration::Distributed if setup.path.hops <= 2 => &[Leg::Local, Leg::Down],
             Arbitration::Distributed => &[Leg::Local, Leg::Up, Leg::Down],
@@ -322,7 +322,7 @@ impl Scheduled for Pase {
             let remaining = self.remaining();
             let (urgency, demand) =
                 (self.order.urgency(&self.purpose, remaining, now), self.demand(remaining));
-            self.source.as_mut()?.ask(now, urgency, remaining.unwrap_or(0), demand);
+            self.source.as_mut()?.ask(now, urgency, remaining.unwrap_or(u64::MAX), demand);
             (self.ask_at, self.is_asking) = (Time::NEVER, true);
         }
         if !self.is_asking {
@@ -366,5 +366,10 @@ impl Scheduled for Pase {
 
     fn progress(&self) -> Progress {
         self.inner.tcp.progress
+    }
+
+    fn prefetch(&self) -> u64 {
+        let next_ask = self.source.as_ref().map_or(self.ask_at, Source::next_ask);
+        self.inner.tcp.prefetch_timeout() ^ self.purpose.max_rate.0 ^ self.lookahead.0 ^ next_ask.0
     }
 }

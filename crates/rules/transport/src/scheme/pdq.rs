@@ -81,6 +81,7 @@ impl Scheme for Parameters {
             lifetime: setup.tcp.fabric.patience(),
             byte_picos: Time::secs(8).0 as f64 / purpose.max_rate.0 as f64 * on_wire / f64::from(framing.mss),
             without_header: f64::from(framing.full_bytes()) / on_wire,
+            unpaced_from: if setup.tcp.fabric.pushes_back { setup.path.line_rate } else { Rate(u64::MAX) },
             quits_by: purpose.deadline.filter(|_| self.early_termination && setup.path.bytes.is_some()),
             rate: Rate(0),
             paused_by: None,
@@ -114,6 +115,8 @@ struct Pdq {
     byte_picos: f64,
     /// The part of a rate that TCP's pacer knows of.
     without_header: f64,
+    /// The rate at which its NIC does the pacing, if there is one.
+    unpaced_from: Rate,
     quits_by: Option<Time>,
     /// Zero while it is paused.
     rate: Rate,
@@ -170,8 +173,9 @@ impl Scheduled for Pdq {
     fn on_header(&mut self, _: Time, header: &Header) {
         (self.paused_by, self.wait) = (header.paused_by.filter(|_| header.is_confirmed), header.wait);
         if std::mem::replace(&mut self.rate, header.allowed()) != self.rate {
-            let pacing = Rate((self.rate.0 as f64 * self.without_header) as u64);
-            self.tcp.steer(|_, control| control.pacing = Some(pacing.max(Rate::MIN)));
+            let pacing = Rate((self.rate.0 as f64 * self.without_header) as u64).max(Rate::MIN);
+            self.tcp
+                .steer(|_, control| control.pacing = Some(pacing).filter(|_| self.rate < self.unpaced_from));
         }
     }
 
@@ -240,5 +244,9 @@ impl Scheduled for Pdq {
 
     fn progress(&self) -> Progress {
         self.tcp.progress
+    }
+
+    fn prefetch(&self) -> u64 {
+        self.tcp.prefetch_timeout() ^ self.purpose.max_rate.0 ^ self.wait.0 ^ u64::from(self.flow)
     }
 }

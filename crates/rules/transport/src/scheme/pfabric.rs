@@ -149,4 +149,8 @@ impl Scheduled for Pfabric {
     fn progress(&self) -> Progress {
         self.inner.tcp.progress
     }
+
+    fn prefetch(&self) -> u64 {
+        self.inner.tcp.prefetch_timeout() ^ self.purpose.max_rate.0 ^ u64::from(self.patience.probe_from)
+    }
 }

@@ -1,7 +1,7 @@
 //! The least and the greatest of some keys, any of which may be taken out.
 //!
 //! A heap has only one end, and a search tree's branches cannot be predicted. A change here is a short loop of
-//! comparisons without branches.
+//! comparisons, with no branch but the one that ends it.
 
 use std::hint::select_unpredictable;
 
@@ -45,7 +45,7 @@ impl Tournament {
         self.nodes.len() / 2
     }
 
-    /// Gives `slot` a key, or takes its key away. Memory and time follow the highest slot.
+    /// Gives `slot` a key that no other has, or takes its key away. Memory and time follow the highest slot.
     #[inline]
     pub fn set(&mut self, slot: u32, key: Option<u64>) {
         while (slot as usize) << self.root.ilog2() >= self.slots() {
@@ -59,7 +59,10 @@ impl Tournament {
             greatest_slot: slot,
         });
         while node > self.root {
-            self.nodes[node] = below;
+            let old = std::mem::replace(&mut self.nodes[node], below);
+            if (old.least == below.least) & (old.greatest == below.greatest) {
+                return;
+            }
             (below, node) = (below.and(self.nodes[node ^ 1]), node / 2);
         }
         self.nodes[node] = below;

@@ -55,6 +55,25 @@ impl<C: Controller> Sender<C> {
         self.extent.payload_from(self.board.next() - self.board.lost())
     }
 
+    /// Reads the memory that a timeout needs, and returns something that depends on all of it.
+    #[inline]
+    pub fn prefetch_timeout(&self) -> u64 {
+        let times =
+            [self.rto_at, self.asked_at, self.rto.current(), self.board.first_sent().unwrap_or_default()];
+        let counts = [
+            self.progress.timeouts,
+            self.board.first(),
+            self.extent.segments,
+            self.retries.into(),
+            self.window,
+        ];
+        times
+            .map(|time| time.0)
+            .into_iter()
+            .chain(counts)
+            .fold(self.control.window.to_bits(), |sum, word| sum ^ word)
+    }
+
     /// Changes its controller or what that has decided.
     #[inline]
     pub fn steer(&mut self, change: impl FnOnce(&mut C, &mut Control)) {
