@@ -54,11 +54,13 @@ impl Time {
     }
 
     /// The nearest time to `seconds`, up to [`Time::LIMIT`].
+    #[inline]
     pub fn from_secs_f64(seconds: f64) -> Self {
         Self((seconds * PER_SECOND as f64 + 0.5) as u64).min(Self::LIMIT)
     }
 
     /// In seconds.
+    #[inline]
     pub fn as_secs_f64(self) -> f64 {
         self.0 as f64 / PER_SECOND as f64
     }

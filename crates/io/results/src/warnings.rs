@@ -70,7 +70,11 @@ pub(crate) fn for_run(
             }
         }
     }
-    if summary.timeouts > 10 * (summary.drops + summary.ttl_drops + summary.link_drops) {
+    // Under a scheme, a flow that waits its turn times out by design.
+    let groups = summary.groups.iter().zip(&simulation.carriage);
+    let expected: u64 =
+        groups.filter(|(_, carriage)| carriage.transport.is_scheme()).map(|(group, _)| group.timeouts).sum();
+    if summary.timeouts - expected > 10 * (summary.drops + summary.ttl_drops + summary.link_drops) {
         warnings.push("Most timeouts were for packets that were only late; raise transport.min_rto.".into());
     }
     if summary.ttl_drops > 0 {

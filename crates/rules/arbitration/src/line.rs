@@ -66,7 +66,7 @@ impl<T> Member<T> {
 
 impl<T: Default> Line<T> {
     /// Adds a flow or moves it, and keeps it until `expires`.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, now: Time, flow: u64, urgency: Urgency, expires: Time) -> Spot {
         self.entries += 1;
         if self.entries > 4 * (self.urgencies.len() + BLOCK) {
@@ -79,7 +79,7 @@ impl<T: Default> Line<T> {
         self.latest
     }
 
-    #[inline]
+    #[inline(always)]
     fn renew(&mut self, spot: Spot, urgency: Urgency, expires: Time) -> Spot {
         let before = spot.index.checked_sub(1).map(|index| self.blocks[spot.block][index].key());
         // A flow that waits keeps its urgency, and one that sends seldom passes another.
@@ -95,7 +95,7 @@ impl<T: Default> Line<T> {
         self.insert(Member { urgency, expires, ..member })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, flow: u64) -> Option<Spot> {
         let Spot { block, index } = self.latest;
         if self.blocks.get(block).and_then(|block| block.get(index)).is_some_and(|member| member.flow == flow)
@@ -105,8 +105,13 @@ impl<T: Default> Line<T> {
         match self.blocks.first()?.iter().take(HEAD).position(|member| member.flow == flow) {
             Some(index) => Some(Spot { block: 0, index }),
             None if self.urgencies.is_empty() => None,
-            None => Some(self.locate((*self.urgencies.get(&flow)?, flow))),
+            None => self.find_behind(flow),
         }
+    }
+
+    #[inline(never)]
+    fn find_behind(&self, flow: u64) -> Option<Spot> {
+        Some(self.locate((*self.urgencies.get(&flow)?, flow)))
     }
 
     #[inline]
@@ -116,18 +121,16 @@ impl<T: Default> Line<T> {
         }
     }
 
-    /// A safe time for the member at `spot` to sleep: half of what those between it and the head will take of the
-    /// link, each being taken to need no more `time` than it or the last few of the head.
-    pub fn nap(&self, spot: Spot, position: usize, time: impl Fn(&T) -> Time) -> Time {
-        let Some(between) = position.checked_sub(HEAD) else { return Time::ZERO };
-        let head = self
-            .blocks
-            .iter()
-            .find(|block| block.len() >= HEAD)
-            .map_or(&[][..], |block| &block[HEAD / 2..HEAD]);
-        let samples = head.iter().chain([&self[spot]]);
-        (samples.map(|member| time(&member.state)).min().unwrap_or_default() * between as u64 / 2)
-            .min(LONGEST_NAP)
+    /// A safe time for the member at `spot` to sleep: half of what `between` others will take of the link, each being
+    /// taken to need no more `time` than it or a few near the head.
+    #[inline]
+    pub fn nap(&self, spot: Spot, between: usize, time: impl Fn(&T) -> Time) -> Time {
+        if between == 0 {
+            return Time::ZERO;
+        }
+        let head = self.blocks.iter().find_map(|block| block.get(HEAD / 4..HEAD / 2)).unwrap_or_default();
+        let least = head.iter().fold(time(&self[spot].state), |least, member| least.min(time(&member.state)));
+        (least * between as u64 / 2).min(LONGEST_NAP)
     }
 
     /// How many are before `spot`, some of which may have expired.
@@ -154,6 +157,7 @@ impl<T: Default> Line<T> {
         Spot { block, index: self.blocks[block].partition_point(|member| member.key() < key) }
     }
 
+    #[inline(never)]
     fn insert(&mut self, member: Member<T>) -> Spot {
         if self.blocks.is_empty() {
             (self.blocks, self.lengths) = (vec![Vec::new()], vec![0]);
@@ -175,6 +179,7 @@ impl<T: Default> Line<T> {
         spot
     }
 
+    #[inline(never)]
     fn take(&mut self, spot: Spot) -> Member<T> {
         let member = self.blocks[spot.block].remove(spot.index);
         self.lengths[spot.block] -= 1;

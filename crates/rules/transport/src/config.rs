@@ -112,6 +112,11 @@ impl Transport {
         }
     }
 
+    /// Whether a scheme schedules its flows.
+    pub fn is_scheme(&self) -> bool {
+        matches!(&self.protocol, Protocol::Tcp(tcp) if matches!(tcp.steering, Steering::Scheme(_)))
+    }
+
     /// Its timeout, if that is short and always the same, as under a scheme that goes by rank.
     pub fn fixed_timeout(&self) -> Option<Time> {
         match &self.protocol {

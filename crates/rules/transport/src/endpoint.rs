@@ -56,9 +56,9 @@ impl Progress {
         earlier + to.min(end).since(from)
     }
 
-    /// A timer set at `since` has expired. It `repeats` if there was no progress after the last one.
-    pub(crate) fn on_timeout(&mut self, since: Time, now: Time, repeats: bool) {
-        self.timeouts += 1;
+    /// A timer set at `since` has expired, and not because the flow was waiting its turn.
+    /// It `repeats` if there was no progress after the last one.
+    pub(crate) fn on_stall(&mut self, since: Time, now: Time, repeats: bool) {
         self.stalls = if repeats {
             (self.stalls.0, self.stalls.1, now)
         } else {

@@ -1,55 +1,21 @@
 //! TCP as timed packet scripts: feed this in, expect that out. Times are microseconds.
 
+mod common;
+
 use std::ops::Range;
+
 use std::sync::Arc;
 
-use tidegate_congestion::{Ack, Congestion, Control, Controller, Factory, Path, cubic, dctcp, newreno};
-use tidegate_transport::{
-    Fabric, Identity, Kind, Protocol, Receiver, Sack, Segment, Sender, SenderState, Settings, Steering,
-    Transport,
-};
-use tidegate_units::random::Seed;
+use common::{sender, settings, steered};
+use tidegate_congestion::{Ack, Congestion, Control, Controller, Factory, Path, newreno};
+use tidegate_transport::{Kind, Receiver, Sack, Segment, Sender, SenderState, Settings, Steering, Transport};
 use tidegate_units::{Rate, Time};
 
 const MSS: u64 = 10;
-const PATH: Path = Path {
-    mss: 10,
-    header: 40,
-    line_rate: Rate::gbps(1),
-    base_rtt: Time::micros(100),
-    hops: 2,
-    bytes: None,
-    deadline: None,
-};
 const NONE: [u32; 0] = [];
-
-fn settings() -> Settings {
-    Settings { mss: 10, min_rto: Some(Time::millis(1)), ..Settings::default() }
-}
 
 fn transport(settings: &Settings, congestion: Arc<dyn Factory>) -> Transport {
     steered(settings, Steering::Congestion(congestion))
-}
-
-fn sender(transport: &Transport, payload: u64) -> Sender {
-    let identity =
-        Identity { flow: 0, job: None, start: Time::ZERO, class: 0, is_background: false, seed: Seed(1) };
-    Sender::new(transport, &Path { bytes: Some(payload), ..PATH }, &identity)
-}
-
-fn steered(settings: &Settings, steering: Steering) -> Transport {
-    let (Path { base_rtt, line_rate, .. }, switch_drain) = (PATH, Time::micros(100));
-    let fabric = Fabric {
-        base_rtt,
-        line_rate,
-        switch_drain,
-        host_drain: Time::ZERO,
-        pushes_back: false,
-        classes: 8,
-        detours: false,
-    };
-    let protocol = Protocol::Tcp(Arc::new(settings.tcp(steering, true, &fabric)));
-    Transport { framing: settings.framing(), rate: None, protocol }
 }
 
 fn reno(settings: &Settings) -> Transport {
@@ -318,73 +284,4 @@ fn delayed_acks_cover_two_segments_but_never_a_change_of_mark() {
     assert_eq!((due, late), (Time::micros(250), vec![(Kind::EchoAck, 5)]));
     // The last segment does not wait.
     assert_eq!(receive(&mut receiver, 5, true), [(Kind::EchoAck, 6, vec![])]);
-}
-
-/// Runs a flow over a link that drops the packets with these numbers, counting both directions.
-/// Returns how many packets there were.
-fn run_dropping(transport: &Transport, payload: u64, lost: &[usize]) -> usize {
-    let (mut sender, mut receiver) = (sender(transport, payload), Receiver::new(transport, Some(payload)));
-    let (mut now, mut count) = (Time::ZERO, 0);
-    let mut link = std::collections::VecDeque::<(Time, Segment, Option<Sack>)>::new();
-    while sender.state() == SenderState::Open {
-        let mut sent = Vec::new();
-        if let Some((_, segment, sack)) = link.pop_front_if(|(at, ..)| *at <= now) {
-            if segment.kind.is_reply() {
-                sender.on_reply(now, segment, sack.as_ref());
-            } else {
-                receiver.on_segment(now, segment, false, |ack, sack| sent.push((ack, sack.copied())));
-            }
-        }
-        receiver.on_timeout(now, |ack, sack| sent.push((ack, sack.copied())));
-        sender.on_timeout(now, |_| Time::ZERO);
-        while sender.ready_at() <= now {
-            sent.push((sender.transmit(now), None));
-        }
-        for (segment, sack) in sent {
-            if !lost.contains(&count) {
-                link.push_back((now + Time::micros(50), segment, sack));
-            }
-            count += 1;
-        }
-        now = sender
-            .poll_timeout()
-            .min(receiver.poll_timeout())
-            .min(link.front().map_or(Time::NEVER, |next| next.0));
-        assert!(
-            now != Time::NEVER || sender.state() != SenderState::Open,
-            "the flow hangs after losing {lost:?}"
-        );
-    }
-    assert_eq!(
-        (sender.state(), receiver.delivered_bytes()),
-        (SenderState::Done, payload),
-        "after losing {lost:?}"
-    );
-    count
-}
-
-#[test]
-fn no_lost_packet_or_pair_of_them_hangs_a_flow() {
-    let algorithms: [Arc<dyn Factory>; 3] = [
-        Arc::new(newreno::Parameters {}),
-        Arc::new(cubic::Parameters::default()),
-        Arc::new(dctcp::Parameters::default()),
-    ];
-    for algorithm in algorithms {
-        for options in 0..8 {
-            let [handshake, delayed_ack, fast_retransmit] = [1, 2, 4].map(|bit| options & bit != 0);
-            let transport = transport(
-                &Settings { handshake, delayed_ack, fast_retransmit: Some(fast_retransmit), ..settings() },
-                algorithm.clone(),
-            );
-            for payload in [25, 120] {
-                let packets = run_dropping(&transport, payload, &[]);
-                for first in 0..packets {
-                    for second in first..packets + 4 {
-                        run_dropping(&transport, payload, &[first, second]);
-                    }
-                }
-            }
-        }
-    }
 }

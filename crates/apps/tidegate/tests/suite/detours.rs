@@ -54,7 +54,8 @@ fn detoured_packets_are_marked_if_they_can_be() {
     let mut marked: Vec<_> = records.packets.iter().filter(|it| it.is_marked).map(|it| it.flow.id).collect();
     detoured.sort_unstable();
     marked.sort_unstable();
-    assert_eq!((marked, outcome.totals.marks), (detoured, 4));
+    assert_eq!((marked.len(), outcome.totals.marks), (4, outcome.totals.detours));
+    assert_eq!(marked, detoured);
 
     let incapable = run(BURST, &["transport.kind=cubic"]).outcome.totals;
     assert!(incapable.detours >= 4 && incapable.marks == 0, "{incapable:?}");

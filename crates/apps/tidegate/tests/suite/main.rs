@@ -18,6 +18,7 @@ mod public_files;
 mod random;
 mod reference;
 mod reports;
+mod scheduling;
 mod statistics;
 mod sweeps;
 mod switches;

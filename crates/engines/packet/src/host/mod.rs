@@ -217,11 +217,11 @@ impl<'a> Hosts<'a> {
         let (Some(annexed), Some(segment)) = (Annexed::of(packet), segment_of(packet)) else { return };
         match annexed {
             Annexed::Sack => {
-                self.on_reply(node, now, packet, segment, Some(&self.annexes.sacks.detach(packet)), out)
+                self.on_reply(node, now, packet, segment, Some(&self.annexes.sacks.detach(packet)), out);
             }
             Annexed::Errand => self.on_errand(node, now, packet, out),
             Annexed::Schedule if segment.kind.is_reply() => {
-                self.on_scheduled_reply(node, now, packet, segment, out)
+                self.on_scheduled_reply(node, now, packet, segment, out);
             }
             Annexed::Schedule => {
                 let mut unanswered = Some(packet);

@@ -52,7 +52,7 @@ impl Receiving {
 
     pub fn on_wake(&mut self, now: Time, nic: &mut Nic, annexes: &Annexes, out: &mut Outbox) {
         self.receiver.on_timeout(now, |ack, sack| {
-            nic.send_other(now, reply(&self.end, ack, sack, None, annexes), out)
+            nic.send_other(now, reply(&self.end, ack, sack, None, annexes), out);
         });
         self.end.timer.fire_by(self.receiver.poll_timeout(), now, out);
     }
@@ -70,7 +70,9 @@ fn reply(
     let packet = |bytes, body| Packet::new(end.peer, end.label, bytes, end.class, false, body);
     match (scheduled, sack) {
         (Some(arrival), _) => {
-            annexes.schedules.with(arrival, |schedule| schedule.sack = sack.copied());
+            if let Some(&sack) = sack {
+                annexes.schedules.with(arrival, |schedule| schedule.sack = Some(sack));
+            }
             packet(ack.bytes + Header::BYTES, body.with_annex(arrival.body.annex())).alerting()
         }
         (None, Some(sack)) => packet(ack.bytes, annexes.sacks.attach(end.label, body, *sack)),

@@ -28,6 +28,7 @@ impl Hosts<'_> {
                 header: carriage.transport.framing.header,
             },
             ecn_capable: sending.ecn_capable,
+            is_pushed_back: sending.batch.is_some(),
             agents: self.agents.as_mut(),
             annexes: self.annexes,
         };
@@ -90,6 +91,7 @@ struct Station<'s, 'a> {
     now: Time,
     parties: Parties,
     ecn_capable: bool,
+    is_pushed_back: bool,
     agents: Option<&'s mut Agents<'a>>,
     annexes: &'a Annexes,
 }
@@ -130,12 +132,9 @@ impl Station<'_, '_> {
             Stamp::Rank(rank) => return Some(packet(bytes, body.with_rank(rank))),
             Stamp::Schedule(header) => header,
         };
-        if self
-            .agents
-            .as_mut()?
-            .schedulers
-            .outward(now, nic.link, kind, &mut header, || nic.port.queued_bytes(now))
-        {
+        // Under backpressure the few packets at a NIC are no queue to be drained.
+        let queued = || if self.is_pushed_back { 0 } else { nic.port.queued_bytes(now) };
+        if self.agents.as_mut()?.schedulers.outward(now, nic.link, kind, &mut header, queued) {
             sender.on_reply(now, Segment { kind: Kind::ProbeAck, seq, bytes }, None);
             sender.on_header(now, &header);
             return None;

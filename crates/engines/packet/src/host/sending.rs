@@ -21,7 +21,7 @@ pub(crate) struct Sending {
     sleeps: Option<Time>,
     has_ended: bool,
     /// Present under backpressure.
-    batch: Option<Batch>,
+    pub(super) batch: Option<Batch>,
     pub sender: Sender,
 }
 

@@ -8,6 +8,9 @@ use crate::line::Line;
 /// A flow with this many ahead of it goes in the last queue, however little they demand. That bounds a request's cost.
 pub(super) const MOST_AHEAD: usize = 1_024;
 
+/// The first in line take no nap, whatever their queue, since the flows ahead of them may yield.
+const WAKEFUL: usize = 8;
+
 /// How a flow is to be arbitrated. Its requests carry this, so that arbitrators need no settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rules {
@@ -114,9 +117,10 @@ impl Arbitrator {
         // The aggregate demand of the higher flows, as far as it makes a difference.
         let all = capacity * u64::from(lowest);
         let mut higher = if ahead < MOST_AHEAD { taken.0 } else { all };
+        let mut in_queues = 0;
         if higher < all {
             _ = self.line.ahead_of(flow, now).try_for_each(|want| {
-                higher += want.demand;
+                (higher, in_queues) = (higher + want.demand, in_queues + 1);
                 (higher < all).then_some(())
             });
         }
@@ -125,7 +129,8 @@ impl Arbitrator {
 
         let mut wait = time_for((ahead + 1) as f64 * f64::from(claim.rules.spacing_bytes));
         if queue == lowest && wait > Time::ZERO {
-            wait = wait.max(self.line.nap(spot, ahead, |want| want.time));
+            wait =
+                wait.max(self.line.nap(spot, ahead.saturating_sub(in_queues.max(WAKEFUL)), |want| want.time));
         }
         self.line[spot].expires += wait;
         Verdict { queue, rate: claim.demand.min(Rate(capacity.saturating_sub(higher))), wait }

@@ -12,6 +12,9 @@ use crate::line::Line;
 /// A flow with this many ahead that are not sending is paused. That stands in for the paper's bound on the list.
 const MOST_PASSED: usize = 256;
 
+/// The first in line take no nap, since the flows ahead of them may turn out to be paused elsewhere.
+const WAKEFUL: usize = 16;
+
 #[derive(Default)]
 struct Flow {
     /// What it has been allowed, in bits per second.
@@ -121,7 +124,7 @@ impl Scheduler {
             if header.wait > Time::ZERO {
                 // Not in the paper. A slow flow takes only part of the link for its time.
                 let share = (header.rate.0 as f64 / self.line_rate as f64).min(1.0);
-                let nap = self.flows.nap(spot, ahead, |flow| flow.time_left);
+                let nap = self.flows.nap(spot, ahead.saturating_sub(WAKEFUL), |flow| flow.time_left);
                 header.wait = header.wait.max(Time::from_secs_f64(nap.as_secs_f64() * share));
             }
             self.flows[spot].expires = now + header.wait + header.lifetime;

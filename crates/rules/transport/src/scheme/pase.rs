@@ -19,7 +19,8 @@ use crate::{Framing, Progress, Sack, Segment, SenderState, Tcp, Transport, Windo
 const UNPRUNED_QUEUES: u8 = 2;
 /// The paper's timeouts are 10 ms in the top queue and 200 ms below.
 const LOW_RTO_FACTOR: u64 = 20;
-/// A flow that has reached the top queue waits this many round trips for the packets that it left below.
+/// A flow that has reached the top queue waits this many round trips for the packets that it left below, beyond the
+/// lookahead in which the flow before it ends.
 const DRAIN_ROUNDS: u64 = 3;
 /// In requests. Those of n flows then take about ln(n) percent of a link.
 const SPACING: u32 = 100;
@@ -169,6 +170,7 @@ impl Scheme for Parameters {
             source: (!setup.identity.is_background).then(|| self.source(setup, last.max(1))),
             ask_at: Time::NEVER,
             is_asking: false,
+            is_claiming: false,
             order: self.order,
             purpose,
             framing: setup.transport.framing,
@@ -182,9 +184,8 @@ impl Scheme for Parameters {
             queue: 0,
             drain_until: Time::NEVER,
         };
-        match pase.source {
-            Some(_) => pase.ask_at = Time::ZERO,
-            None => pase.follow(purpose.start, 1, Mode::Unguided),
+        if pase.source.is_none() {
+            pase.follow(purpose.start, 1, Mode::Unguided);
         }
         Box::new(pase)
     }
@@ -197,6 +198,7 @@ struct Pase {
     ask_at: Time,
     /// Whether the source may have requests to send, or news that is yet to be heeded.
     is_asking: bool,
+    is_claiming: bool,
     order: Order,
     purpose: Purpose,
     framing: Framing,
@@ -246,7 +248,8 @@ impl Pase {
         if (queue == 0) != (was == 0) {
             tcp.set_min_rto(now, if queue == 0 { self.timeouts.0 } else { self.timeouts.1 }, self.rtt);
             // Not in the paper: a packet that is stuck or lost below would otherwise keep the top queue idle.
-            self.drain_until = if queue == 0 { now + self.rtt * DRAIN_ROUNDS } else { Time::NEVER };
+            self.drain_until =
+                if queue == 0 { now + self.lookahead + self.rtt * DRAIN_ROUNDS } else { Time::NEVER };
         }
         let is_stuck = queue < was && tcp.oldest_sent().is_some_and(|sent| sent + self.rtt * 2 < now);
         let enters_last = mode == Mode::Lowest && before.is_none_or(|(_, mode)| mode != Mode::Lowest);
@@ -277,7 +280,7 @@ impl Pase {
     /// In the top queue, what has been sent needs no more of the link. Below, it may wait for long.
     fn remaining(&self) -> Option<u64> {
         match self.inner.tcp.state() {
-            SenderState::Open if self.queue == 0 => self.inner.tcp.unsent_bytes(),
+            SenderState::Open if self.queue == 0 => self.inner.tcp.bytes_to_send(),
             SenderState::Open => self.inner.tcp.unacknowledged_bytes(),
             _ => Some(0),
         }
@@ -292,7 +295,8 @@ impl Pase {
     }
 
     fn may_ask(&self) -> bool {
-        self.inner.tcp.is_established() || self.inner.tcp.state() != SenderState::Open
+        self.source.is_some()
+            && (self.inner.tcp.is_established() || self.inner.tcp.state() != SenderState::Open)
     }
 }
 
@@ -317,13 +321,13 @@ impl Scheduled for Pase {
     }
 
     fn poll_request(&mut self, now: Time) -> Option<Request> {
-        if self.ask_at != Time::NEVER && (self.ask_at <= now || self.remaining() == Some(0)) && self.may_ask()
-        {
+        // It withdraws its claim once all is sent, and claims again if some of that is lost.
+        if (self.ask_at <= now || self.is_claiming == (self.remaining() == Some(0))) && self.may_ask() {
             let remaining = self.remaining();
             let (urgency, demand) =
                 (self.order.urgency(&self.purpose, remaining, now), self.demand(remaining));
             self.source.as_mut()?.ask(now, urgency, remaining.unwrap_or(u64::MAX), demand);
-            (self.ask_at, self.is_asking) = (Time::NEVER, true);
+            (self.ask_at, self.is_asking, self.is_claiming) = (Time::NEVER, true, remaining != Some(0));
         }
         if !self.is_asking {
             return None;
@@ -352,8 +356,7 @@ impl Scheduled for Pase {
     }
 
     fn poll_timeout(&self) -> Time {
-        let ask_at = if self.may_ask() { self.ask_at } else { Time::NEVER };
-        self.inner.tcp.poll_timeout().min(ask_at).min(self.drain_until)
+        self.inner.tcp.poll_timeout().min(self.ask_at).min(self.drain_until)
     }
 
     fn state(&self) -> SenderState {

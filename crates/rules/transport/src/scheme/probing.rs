@@ -73,7 +73,7 @@ impl<C: Controller> Probing<C> {
         if self.timeouts > patience.insist_after {
             self.tcp.retry(now);
         } else {
-            self.tcp.wait_again(now, self.timeouts > 0, patience.backs_off);
+            self.tcp.wait_again(now, patience.backs_off);
         }
         self.timeouts += 1;
         if is_probing || self.timeouts >= patience.probe_from {

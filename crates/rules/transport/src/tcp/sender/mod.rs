@@ -278,7 +278,8 @@ impl<C: Controller> Sender<C> {
 
     /// Counts an expiry as a retry, and gives up after the last.
     pub fn retry(&mut self, now: Time) {
-        self.wait_again(now, self.retries > 0, true);
+        self.progress.on_stall(now.since(self.rto.current()), now, self.retries > 0);
+        self.wait_again(now, true);
         if self.retries == self.config.max_retries {
             (self.stage, self.rto_at) = (Stage::GaveUp, Time::NEVER);
         } else {
@@ -286,9 +287,9 @@ impl<C: Controller> Sender<C> {
         }
     }
 
-    /// Counts an expiry, which `repeats` the last or not, and sets the timer (RFC 6298 sections 5.5 and 5.6).
-    pub fn wait_again(&mut self, now: Time, repeats: bool, backs_off: bool) {
-        self.progress.on_timeout(now.since(self.rto.current()), now, repeats);
+    /// Counts an expiry and sets the timer (RFC 6298 sections 5.5 and 5.6).
+    pub fn wait_again(&mut self, now: Time, backs_off: bool) {
+        self.progress.timeouts += 1;
         let draw = || self.seed.numbered(self.progress.timeouts);
         self.rto_at = now + if backs_off { self.rto.back_off(draw()) } else { self.rto.current() };
     }

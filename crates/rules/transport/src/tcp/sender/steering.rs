@@ -32,7 +32,7 @@ impl<C: Controller> Sender<C> {
         self.extent.framing.full_bytes()
     }
 
-    /// The payload from the segment `seq` on. Like the next three, it is `None` for an endless flow.
+    /// The payload from the segment `seq` on. Like the next two, it is `None` for an endless flow.
     #[inline]
     pub fn bytes_from(&self, seq: u32) -> Option<u64> {
         self.extent.payload_from(widen(seq, self.board.first()))
@@ -43,13 +43,7 @@ impl<C: Controller> Sender<C> {
         self.extent.payload_from(self.board.first())
     }
 
-    /// What it has never sent.
-    #[inline]
-    pub fn unsent_bytes(&self) -> Option<u64> {
-        self.extent.payload_from(self.board.next())
-    }
-
-    /// That, and about what it must send again.
+    /// What it has never sent, and about what it must send again.
     #[inline]
     pub fn bytes_to_send(&self) -> Option<u64> {
         self.extent.payload_from(self.board.next() - self.board.lost())
