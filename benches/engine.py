@@ -1,10 +1,11 @@
-"""The packet engine: beside ns-3, on two threads, at scale, and with each feature."""
+"""The packet engine: beside ns-3, on two threads, at scale, under each scheme and with each feature."""
 
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from timing import BUILD, PERMUTATION, REFERENCE, ROOT, SHORT_FLOWS, Row, in_turns, measure, median, tidegate
@@ -74,6 +75,19 @@ def scale() -> Iterator[Row]:
     yield Row("examples/flow-list.toml", str(tiny), "50 ms", tiny.seconds < 0.05)
 
 
+def schemes() -> Iterator[Row]:
+    """Each beside DCTCP, with few and with many flows on one link."""
+    overrides = [f"transport.kind={kind}" for kind in ("d2tcp", "l2dct", "pfabric", "pdq", "pase")]
+    overrides.append("switch.overflow=detour")
+    for name in ("ten-flows", "ten-thousand-flows"):
+        runs = [partial(tidegate, ROOT / f"benches/scenarios/{name}.toml", it) for it in ("seed=1", *overrides)]
+        dctcp, *others = in_turns(5, *runs)
+        yield Row(f"{name}, dctcp", str(dctcp))
+        for override, sample in zip(overrides, others, strict=True):
+            kept = sample.speed / dctcp.speed
+            yield Row(f"{name}, {override.split('=')[1]}", f"{sample}: {kept:.2f}x", "0.5x", kept >= 0.5)
+
+
 def features() -> Iterator[Row]:
     jellyfish = "{kind='jellyfish', switches=32, degree=8, hosts_per_switch=4, rate='10Gbps'}"
     for override in (
@@ -81,7 +95,10 @@ def features() -> Iterator[Row]:
         "transport.kind=cubic",
         "topology.rate=9Gbps",
         "topology.delay=0s",
-        "switch.classes=2",
+        "traffic.0.priority=1",
+        "transport.kind=pase",
+        "transport.kind=pdq",
+        "transport.kind=pfabric",
         "switch.shared_buffer=2MB",
         f"topology={jellyfish}",
         "probe={ports='edge-0', flows='search', capture='host-0'}",

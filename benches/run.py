@@ -16,6 +16,7 @@ PARTS = {
     "ns3": engine.against_ns3,
     "threads": engine.threads,
     "scale": engine.scale,
+    "schemes": engine.schemes,
     "features": engine.features,
     "sweeps": workbench.sweeps,
     "reports": workbench.reports,

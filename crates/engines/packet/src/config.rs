@@ -96,8 +96,12 @@ impl Default for Tuning {
 impl Simulation {
     /// About how much memory a port takes, with the packets that are usually on their way to it.
     pub const BYTES_PER_PORT: u64 = 1_000;
-    /// About how much memory an open flow takes, with its first window of packets.
-    pub const BYTES_PER_FLOW: u64 = 1_600;
+
+    /// About how much memory an open flow takes, with its first window of packets. One that `is_scheduled` has more
+    /// state at its sender, and some at each link.
+    pub fn bytes_per_flow(is_scheduled: bool) -> u64 {
+        if is_scheduled { 3_200 } else { 1_600 }
+    }
 
     /// Whether endless flows keep the run going until its duration.
     pub fn lasts_its_duration(&self) -> bool {

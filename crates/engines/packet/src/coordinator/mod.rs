@@ -63,6 +63,9 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
             }),
             failed_ports: BTreeSet::new(),
             routes: Arc::clone(network.routes()),
+            bytes_per_flow: Simulation::bytes_per_flow(
+                simulation.carriage.iter().any(|it| it.transport.is_scheme()),
+            ),
             now: Time::ZERO,
             active: Vec::new(),
             ended: Vec::new(),
@@ -87,6 +90,7 @@ struct Coordinator<'scope, 'env, 'a, 'o> {
     probes: Option<(Sampler<'a>, Tap<'a>)>,
     failed_ports: BTreeSet<u32>,
     routes: Arc<Routes>,
+    bytes_per_flow: u64,
     /// Every event before this time has run.
     now: Time,
     /// The shards that have events in this step.
@@ -147,7 +151,7 @@ impl Coordinator<'_, '_, '_, '_> {
     }
 
     fn flow_bytes(&self) -> u64 {
-        self.flows.open_count() * Simulation::BYTES_PER_FLOW
+        self.flows.open_count() * self.bytes_per_flow
     }
 
     /// Moves to the window that holds `next`, does what is due then, and returns when the step must end.

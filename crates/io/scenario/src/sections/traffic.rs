@@ -220,7 +220,7 @@ impl<'d> Draft<'d> {
         let burst = together.fold(plan.burst, u64::saturating_add);
         let fix = "use fewer hosts or connections, or spread the flows over time";
         (around.memory.check(
-            burst.saturating_mul(Simulation::BYTES_PER_FLOW),
+            burst.saturating_mul(Simulation::bytes_per_flow(self.choice.is_scheme())),
             &format!("{burst} flows open at once"),
             fix,
         ))
