@@ -180,6 +180,9 @@ impl Network {
     /// A port's rate at a given time.
     #[inline]
     pub fn rate_at(&self, port: u32, at: Time) -> Rate {
+        if self.rate_changes.is_empty() {
+            return self.topology.link(port).rate;
+        }
         let changed = self.rate_changes.range((port, Time::ZERO)..=(port, at)).next_back();
         changed.map_or_else(|| self.topology.link(port).rate, |(_, &rate)| rate)
     }

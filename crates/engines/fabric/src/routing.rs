@@ -115,6 +115,7 @@ impl Routes {
     }
 
     /// Whether they are looked up in tables rather than computed.
+    #[inline]
     pub fn are_searched(&self) -> bool {
         !self.topology.is_layered() || !self.failed.is_empty()
     }
@@ -124,6 +125,7 @@ impl Routes {
         self.tables.len() as u64 * u64::from(self.first_word[self.routers.len()]) * 8
     }
 
+    #[inline]
     pub(crate) fn router(&self, switch: u32) -> &Router {
         &self.routers[(switch - self.topology.hosts()) as usize]
     }

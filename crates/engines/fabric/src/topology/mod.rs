@@ -116,6 +116,7 @@ impl Topology {
     }
 
     /// Whether every shortest path goes up until the destination is below, and then down.
+    #[inline]
     pub fn is_layered(&self) -> bool {
         self.layered
     }
@@ -166,6 +167,7 @@ impl Topology {
     }
 
     /// The node that a port belongs to.
+    #[inline]
     pub fn owner(&self, port: u32) -> u32 {
         self.peer(self.peer(port).port).node
     }
@@ -177,11 +179,13 @@ impl Topology {
     }
 
     /// The index into [`Topology::links`] of a port's link.
+    #[inline]
     pub fn link_tier(&self, port: u32) -> usize {
         self.tier_of(self.owner(port)).min(self.tier_of(self.peer(port).node))
     }
 
     /// A port's link.
+    #[inline]
     pub fn link(&self, port: u32) -> Link {
         self.port_links.get(port as usize).copied().unwrap_or_else(|| self.links[self.link_tier(port)])
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tidegate_arbitration::pase::{Failed, Grant, Leg, MESSAGE_BYTES, Report, Request, Site};
+use tidegate_arbitration::pase::{Grant, Leg, MESSAGE_BYTES, Report, Request, Site};
 use tidegate_fabric::{Label, Network, Routes};
 use tidegate_transport::Kind;
 use tidegate_units::Time;
@@ -51,7 +51,9 @@ pub(crate) enum Way {
 }
 
 impl Errand {
-    pub fn into_packet(self, way: Way, annexes: &Annexes) -> Packet {
+    /// Its packet, to which `annex` adds the errand itself.
+    #[inline]
+    pub fn packet(&self, way: Way, annex: impl FnOnce(Body) -> Body) -> Packet {
         let Parties { label, sender, receiver, header, .. } = self.parties;
         let ((host, slot), kind) =
             if way == Way::Source { (sender, Kind::Answer) } else { (receiver, Kind::Request) };
@@ -59,9 +61,14 @@ impl Errand {
             Message::Report(report, _) => report.bytes(),
             Message::Request(_) | Message::Grant(_) => MESSAGE_BYTES,
         };
-        let body = annexes.errands.attach(label, Body::new(slot, kind, 0), self);
-        let packet = Packet::new(host, label, header + bytes, 0, false, body);
+        let packet = Packet::new(host, label, header + bytes, 0, false, annex(Body::new(slot, kind, 0)));
         if matches!(way, Way::Port(_)) { packet.alerting() } else { packet }
+    }
+
+    /// The packet of an errand that has no annex yet.
+    #[inline]
+    pub fn new_packet(&self, way: Way, annexes: &Annexes) -> Packet {
+        self.packet(way, |body| annexes.errands.attach(self.parties.label, body, *self))
     }
 }
 
@@ -74,7 +81,9 @@ pub(crate) struct Arbitrators<'a> {
     centres: HashMap<u32, Vec<Option<u32>>>,
     /// The links of the flow that was looked up last.
     path: (Option<Label>, Vec<u32>),
-    /// How many it has put on the network.
+    /// Those that the last request prompted, for the caller to send.
+    pub reports: Vec<(Way, Errand)>,
+    /// How many messages it has put on the network.
     pub messages: u64,
 }
 
@@ -87,6 +96,7 @@ impl<'a> Arbitrators<'a> {
             sites: nodes.map(|_| Site::default()).collect(),
             centres: HashMap::default(),
             path: (None, Vec::new()),
+            reports: Vec::new(),
             messages: 0,
         }
     }
@@ -100,68 +110,79 @@ impl<'a> Arbitrators<'a> {
         &mut self.sites[(node - self.first_node) as usize]
     }
 
-    /// Does what `node` can for a message that has reached it or starts from it, and hands what follows to `send`.
-    pub fn handle(&mut self, now: Time, node: u32, errand: Errand, send: &mut dyn FnMut(Way, Errand)) {
-        let (parties, mut sent) = (errand.parties, 0);
-        let mut send = |way, message| {
-            sent += u64::from(way != Way::Source || node != parties.sender.0);
-            send(way, Errand { parties, message });
-        };
-        match errand.message {
-            Message::Request(request) if request.leg == Leg::Down && node == parties.sender.0 => {
-                send(Way::Destination, errand.message);
-            }
-            Message::Request(request) => drop(self.serve(now, node, &parties, request, &mut send)),
-            Message::Report(report, parent) if node == parent => {
+    /// Does what `node` can for a message that has reached it or starts from it. Returns where what the message has
+    /// become goes next, if anywhere.
+    #[inline]
+    pub fn handle(&mut self, now: Time, node: u32, Errand { parties, message }: &mut Errand) -> Option<Way> {
+        let is_source = node == parties.sender.0;
+        let way = match message {
+            Message::Request(request) if request.leg == Leg::Down && is_source => Way::Destination,
+            Message::Request(request) => self.serve(now, node, parties, request)?,
+            Message::Report(report, parent) if node == *parent => {
                 let capacity = self.network.rate_at(report.link, now);
-                if let Ok(grant) = self.site(node).on_report(now, &report, capacity) {
-                    send(self.toward(node, grant.child, &parties), Message::Grant(grant));
-                }
+                let grant = self.site(node).on_report(now, report, capacity).ok()?;
+                *message = Message::Grant(grant);
+                self.toward(node, grant.child, parties)
             }
-            Message::Grant(grant) if node == grant.child => self.site(node).on_grant(now, &grant),
+            Message::Grant(grant) if node == grant.child => {
+                self.site(node).on_grant(now, grant);
+                return None;
+            }
             Message::Report(_, target) | Message::Grant(Grant { child: target, .. }) => {
-                send(self.toward(node, target, &parties), errand.message);
+                self.toward(node, *target, parties)
             }
-        }
-        self.messages += sent;
+        };
+        self.messages += u64::from(way != Way::Source || !is_source);
+        Some(way)
     }
 
-    /// Takes a request through the links that `node` arbitrates, and then up or back.
-    fn serve(
+    /// The same for a message that came in `packet`. Returns the packet that takes it on.
+    #[inline]
+    pub fn relay(
         &mut self,
         now: Time,
         node: u32,
-        parties: &Parties,
-        mut request: Request,
-        send: &mut impl FnMut(Way, Message),
-    ) -> Result<(), Failed> {
+        packet: &Packet,
+        annexes: &Annexes,
+    ) -> Option<(Way, Packet)> {
+        let next = annexes.errands.with(packet, |errand| {
+            let way = self.handle(now, node, errand)?;
+            Some((way, errand.packet(way, |body| body.with_annex(packet.body.annex()))))
+        });
+        if next.is_none() {
+            annexes.discard(packet);
+        }
+        next
+    }
+
+    /// Takes a request through the links that `node` arbitrates, and then up or back.
+    fn serve(&mut self, now: Time, node: u32, parties: &Parties, request: &mut Request) -> Option<Way> {
         while request.goes_on()
-            && let Some(Stop { link, site, parent }) = self.next_stop(&request, parties)
+            && let Some(Stop { link, site, parent }) = self.next_stop(request, parties)
         {
             if site != node {
-                let way = if request.leg == Leg::Whole {
+                let is_central = request.leg == Leg::Whole;
+                return Some(if is_central {
                     self.toward_centre(node, site)
                 } else {
                     self.toward(node, site, parties)
-                };
-                send(way, Message::Request(request));
-                return Ok(());
+                });
             }
             let capacity = self.network.rate_at(link, now);
             let Some(parent) = parent else {
-                self.site(node).serve(now, &mut request, link, capacity)?;
+                self.site(node).serve(now, request, link, capacity).ok()?;
                 continue;
             };
             if let Some(report) =
-                self.site(node).serve_delegated(now, &mut request, (link, node), capacity)?
+                self.site(node).serve_delegated(now, request, (link, node), capacity).ok()?
             {
-                send(self.toward(node, parent, parties), Message::Report(report, parent));
+                let way = self.toward(node, parent, parties);
+                self.reports
+                    .push((way, Errand { parties: *parties, message: Message::Report(report, parent) }));
+                self.messages += 1;
             }
         }
-        if !request.is_release() {
-            send(Way::Source, Message::Request(request));
-        }
-        Ok(())
+        (!request.is_release()).then_some(Way::Source)
     }
 
     fn next_stop(&mut self, request: &Request, parties: &Parties) -> Option<Stop> {

@@ -39,15 +39,19 @@ impl<'a> Agents<'a> {
     #[inline(never)]
     fn on_errand(&mut self, packet: &Packet, visit: &mut Visit<'_, Body>) {
         self.delivered.count(packet.bytes());
-        let errand = self.annexes.errands.detach(packet);
-        self.arbitrators.handle(visit.now, visit.switch, errand, &mut |way, errand| {
-            let packet = errand.into_packet(way, self.annexes);
+        let next = self.arbitrators.relay(visit.now, visit.switch, packet, self.annexes);
+        let reports = self
+            .arbitrators
+            .reports
+            .drain(..)
+            .map(|(way, errand)| (way, errand.new_packet(way, self.annexes)));
+        for (way, packet) in reports.chain(next) {
             self.sent.count(packet.bytes());
             match way {
                 Way::Port(port) => visit.send_or_lose(port, packet),
                 Way::Source | Way::Destination => visit.forward(packet),
             }
-        });
+        }
     }
 }
 

@@ -46,15 +46,15 @@ impl Hosts<'_> {
 
     /// One of PASE's messages has reached a host.
     pub(super) fn on_errand(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
-        let (errand, slot) = (self.annexes.errands.detach(packet), packet.body.slot());
         if packet.body.kind() == Some(Kind::Request) {
-            let (nic, annexes) = (&mut self.nics[node], self.annexes);
-            if let Some(agents) = &mut self.agents {
-                agents.arbitrators.handle(now, packet.dst(), errand, &mut |way, errand| {
-                    nic.send_other(now, errand.into_packet(way, annexes), out);
-                });
-            }
-        } else if let Message::Request(answer) = &errand.message
+            let next = self
+                .agents
+                .as_mut()
+                .and_then(|it| it.arbitrators.relay(now, packet.dst(), packet, self.annexes));
+            return next.into_iter().for_each(|(_, next)| self.nics[node].send_other(now, next, out));
+        }
+        let slot = packet.body.slot();
+        if let Message::Request(answer) = &self.annexes.errands.detach(packet).message
             && let Some(sender) =
                 end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.scheduled())
         {
@@ -106,16 +106,12 @@ impl Station<'_, '_> {
         let (now, parties, annexes) = (self.now, self.parties, self.annexes);
         while let Some(request) = sender.poll_request(now) {
             has_asked = true;
-            let errand = Errand { parties, message: Message::Request(request) };
-            agents.arbitrators.handle(
-                now,
-                parties.sender.0,
-                errand,
-                &mut |way, errand| match &errand.message {
-                    Message::Request(answer) if way == Way::Source => sender.on_answer(answer),
-                    _ => nic.send_other(now, errand.into_packet(way, annexes), out),
-                },
-            );
+            let mut errand = Errand { parties, message: Message::Request(request) };
+            match (agents.arbitrators.handle(now, parties.sender.0, &mut errand), &errand.message) {
+                (Some(Way::Source), Message::Request(answer)) => sender.on_answer(answer),
+                (Some(way), _) => nic.send_other(now, errand.new_packet(way, annexes), out),
+                (None, _) => {}
+            }
         }
         has_asked
     }

@@ -38,6 +38,8 @@ struct Knowledge {
     verdict: Verdict,
     answered: Option<Time>,
     is_claimed: bool,
+    /// Whether the claim said that the flow waits elsewhere.
+    is_yielded: bool,
     holders: u16,
     unanswered: u32,
     silent_since: Time,
@@ -138,6 +140,7 @@ impl Source {
         } else {
             known.silent_since = if known.unanswered == 0 { asked_at } else { known.silent_since };
             (known.is_claimed, known.unanswered) = (true, known.unanswered + 1);
+            known.is_yielded = claim.is_blocked;
         }
         Some(Request { claim, leg, asked_at, verdict: Verdict::FREE, served: 0, holders: 0, earlier_holders })
     }
@@ -162,6 +165,17 @@ impl Source {
         if index == Some(0) {
             self.is_pruned = !request.is_claiming();
             self.due |= !1 & if self.is_pruned { self.claimed() } else { (1 << self.legs.len()) - 1 };
+        } else {
+            self.correct_claims();
+        }
+    }
+
+    /// An answer may change which leg holds it up. Its own host hears of that at once, and the other legs do unless it will
+    /// soon ask them anyway.
+    fn correct_claims(&mut self) {
+        let told = if self.verdict().wait > self.timing.period * 2 { self.legs.len() } else { 1 };
+        for (index, leg) in self.known.iter().enumerate().take(told) {
+            self.due |= u8::from(leg.is_claimed && leg.is_yielded != self.is_blocked_beyond(index)) << index;
         }
     }
 
