@@ -62,7 +62,7 @@ pub struct LinkEvent {
 pub enum State {
     /// It works again.
     Up,
-    /// It has failed. A link drops what waits at both ends, and all that comes.
+    /// It has failed, and loses what it holds and all that comes.
     Down,
 }
 

@@ -118,8 +118,8 @@ impl SwitchSettings {
 
         let ports = topology.typical_ports().filter(|&port| topology.tier_of(topology.owner(port)) == tier);
         let rates: BTreeSet<_> = ports.map(|port| topology.link(port).rate).collect();
-        let queues =
-            rates.into_iter().map(|rate| Ok((rate, self.queue(rate, topology.links()[0].rate, scale)?)));
+        let line_rate = topology.fastest_line_rate();
+        let queues = rates.into_iter().map(|rate| Ok((rate, self.queue(rate, line_rate, scale)?)));
         let queues = queues.collect::<Result<_, Invalid>>()?;
         self.buffer = Some(ByRate::of(&queues, |queue| queue.buffer));
         self.ecn = Some(ByRate::of(&queues, |queue| queue.ecn));
@@ -146,8 +146,10 @@ impl SwitchSettings {
             (None, Some(Bytes(shared))) => QueueSize::Bytes(shared.min(MAX_BUFFER_BYTES)),
             (None, None) => {
                 let bytes = match discipline {
-                    // pFabric's authors give every port twice a host's BDP.
-                    Discipline::Rank => line_rate.bytes_in(scale.base_rtt).saturating_mul(2).max(8 * packet),
+                    // pFabric's authors give even the faster ports twice a host's BDP.
+                    Discipline::Rank => {
+                        rate.min(line_rate).bytes_in(scale.base_rtt).saturating_mul(2).max(8 * packet)
+                    }
                     _ => in_flight.saturating_mul(if scale.deep_buffers { 32 } else { 4 }).max(100 * packet),
                 };
                 QueueSize::Bytes(bytes.max(threshold.saturating_mul(4)).min(MAX_BUFFER_BYTES))

@@ -36,8 +36,10 @@ pub struct Simulation {
 pub struct Carriage {
     /// The protocol.
     pub transport: Transport,
-    /// The priority class, in both directions. A scheme may put data in later ones.
+    /// The priority class of its data, which a scheme may put in later ones.
     pub class: u8,
+    /// That of its ACKs.
+    pub reply_class: u8,
     /// Whether it should get only what other flows leave.
     pub is_background: bool,
     /// The switch that has its central arbitrator, if it uses one.

@@ -129,7 +129,10 @@ impl<'a> Flows<'a> {
             self.simulation,
         ));
         crew.hosts(dst_shard).receivers.insert(Receiving {
-            end: end(flow.src, sender_slot, Timer::receiver(layout, flow.dst, receiver_slot)),
+            end: End {
+                class: carriage.reply_class,
+                ..end(flow.src, sender_slot, Timer::receiver(layout, flow.dst, receiver_slot))
+            },
             receiver: Receiver::new(transport, flow.bytes),
             last_delivery: flow.start,
         });

@@ -135,15 +135,19 @@ fn fabric(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group], draf
         NicQueue::DropTail => 0,
     };
     let flows: u64 = groups.iter().map(|group| group.plan.burst_per_host).sum();
-    let line_rate = network.topology().links()[0].rate;
+    let (topology, switches) = (network.topology(), &network.tiers()[1..]);
     Fabric {
         base_rtt: scale.base_rtt,
-        line_rate,
+        line_rate: topology.fastest_line_rate(),
         switch_drain: network.longest_drain(scale.packet_bytes),
-        host_drain: line_rate.time_for(per_flow.saturating_mul(flows)),
+        host_drain: topology.links()[0].rate.time_for(per_flow.saturating_mul(flows)),
         classes: network.classes() - u8::from(drafts.iter().any(|draft| draft.priority.is_none())),
         pushes_back: nic != NicQueue::DropTail,
-        detours: network.has_detours(),
+        ranks: switches
+            .iter()
+            .flat_map(|tier| tier.queues.values())
+            .all(|queue| queue.discipline == Discipline::Rank),
+        detours: network.has_detours() && topology.switches().len() > 1,
     }
 }
 
@@ -157,8 +161,12 @@ fn carriage(
 ) -> Result<Vec<Carriage>, Error> {
     let carriage: Vec<_> =
         drafts.iter().map(|draft| draft.carriage(network, fabric)).collect::<Result<_, _>>()?;
-    let remarks: BTreeSet<_> = carriage.iter().flat_map(|carriage| carriage.transport.remarks()).collect();
+    let remarks_on = |it: &Carriage| it.transport.remarks(if it.is_background { 0 } else { it.class });
+    let remarks: BTreeSet<_> = carriage.iter().flat_map(remarks_on).collect();
     notes.extend(remarks);
+    if network.has_detours() && !fabric.detours {
+        notes.push("A lone switch has nowhere to detour to.".into());
+    }
     if has_outages && !carriage.iter().any(|carriage| carriage.transport.needs().classes) {
         notes.push("Events for arbitrators have no effect without PASE.".into());
     }

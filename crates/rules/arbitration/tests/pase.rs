@@ -12,7 +12,7 @@ use tidegate_units::{Rate, Time};
 const LINK: Rate = Rate::gbps(1);
 const RTT: Time = Time::micros(100);
 const RULES: Rules =
-    Rules { lowest: 3, prune_from: 2, resize_every: Some(RTT), spacing_bytes: 0, yields: true };
+    Rules { lowest: 3, prune_from: 2, resize_every: Some(RTT), spacing_bytes: 0, naps: false, yields: true };
 
 fn mbps(count: u64) -> Rate {
     Rate(count * 1_000_000)
@@ -77,7 +77,12 @@ fn ten_thousand_waiting_flows_ask_for_a_tenth_of_the_link() {
 }
 
 fn source(flow: u32, legs: &'static [Leg]) -> Source {
-    Source::new(flow, legs, RULES, Timing { period: RTT, patience: RTT * 5, seed: Seed(1) })
+    Source::new(
+        flow,
+        legs,
+        RULES,
+        Timing { period: RTT, start_after: RTT * 2, patience: RTT * 5, seed: Seed(1) },
+    )
 }
 
 fn request(flow: u32, size: u64, demand: u64) -> Request {

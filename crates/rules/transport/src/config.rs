@@ -52,7 +52,7 @@ impl Steering {
 pub struct Fabric {
     /// The round trip across it with empty queues.
     pub base_rtt: Time,
-    /// The rate of its hosts' links; where they differ, the slowest.
+    /// The rate of its hosts' links; where they differ, the fastest.
     pub line_rate: Rate,
     /// The longest that a switch port takes to drain a full buffer.
     pub switch_drain: Time,
@@ -62,17 +62,16 @@ pub struct Fabric {
     pub pushes_back: bool,
     /// Its priority classes, without the one that background traffic has to itself.
     pub classes: u8,
+    /// Whether all its switches go by rank.
+    pub ranks: bool,
     /// Whether its switches detour packets, and so reorder them.
     pub detours: bool,
 }
 
 impl Fabric {
-    /// Queues that are meant to be infinite count for this long.
-    pub(crate) const LONGEST_DRAIN: Time = Time::millis(250);
-
-    /// How long a message in the top class may take to be answered.
+    /// How long a message in the top class may take to be answered. Marks keep that class well short of a deep buffer.
     pub(crate) fn patience(&self) -> Time {
-        self.base_rtt * 3 + self.switch_drain.min(Self::LONGEST_DRAIN) * 2
+        self.base_rtt * 3 + (self.switch_drain * 2).min(self.base_rtt * 64)
     }
 }
 
@@ -125,12 +124,23 @@ impl Transport {
         }
     }
 
-    /// What a user should know about its settings.
-    pub fn remarks(&self) -> Vec<String> {
-        match &self.protocol {
-            Protocol::Tcp(tcp) if let Steering::Scheme(scheme) = &tcp.steering => scheme.remarks(tcp, self),
-            _ => Vec::new(),
+    /// What a user should know about its settings, for flows in `class`.
+    pub fn remarks(&self, class: u8) -> Vec<String> {
+        let Protocol::Tcp(tcp) = &self.protocol else { return Vec::new() };
+        let mut remarks = match &tcp.steering {
+            Steering::Scheme(scheme) => scheme.remarks(tcp, self, class),
+            Steering::Congestion(_) => Vec::new(),
+        };
+        if tcp.fabric.detours
+            && !self.needs().keeps_path
+            && tcp.reorder_threshold.is_some_and(|threshold| threshold <= 3)
+        {
+            remarks.push(
+                "Detours look like loss; turn transport.fast_retransmit off, or raise dupack_threshold."
+                    .into(),
+            );
         }
+        remarks
     }
 
     /// Whether a flow's time includes a handshake.

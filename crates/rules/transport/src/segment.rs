@@ -20,9 +20,9 @@ pub enum Kind {
     Ack,
     /// Acknowledges data that arrived with an ECN mark.
     EchoAck,
-    /// A bare header that asks for an ACK.
+    /// A bare header that asks for an echo. Its number is how many segments were sent before it.
     Probe,
-    /// The ACK of a probe.
+    /// The echo of a probe.
     ProbeAck,
     /// Tells the links that a flow has ended.
     Fin,

@@ -81,12 +81,13 @@ impl Settings {
         if let Some(Steering::Scheme(scheme)) = steering {
             scheme.choose_defaults(&mut settings, fabric);
         }
-        if fabric.detours {
+        if fabric.detours && !steering.is_some_and(|steering| steering.needs().keeps_path) {
             settings.expect_reordering();
         }
-        // A timeout that a round trip through a few full queues does not reach.
+        // A timeout that a round trip through a few full queues does not reach. Queues that are meant to be infinite
+        // count for a quarter of a second.
         let slowest =
-            (fabric.base_rtt + (fabric.switch_drain + fabric.host_drain).min(Fabric::LONGEST_DRAIN)) * 4;
+            (fabric.base_rtt + (fabric.switch_drain + fabric.host_drain).min(Time::millis(250))) * 4;
         settings.min_rto.get_or_insert(Time::millis(slowest.0.div_ceil(Time::millis(1).0).clamp(1, 60_000)));
         settings.initial_window.get_or_insert(10);
         settings.fast_retransmit.get_or_insert(true);

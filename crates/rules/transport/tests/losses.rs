@@ -30,7 +30,7 @@ struct Ends {
 impl Ends {
     fn arrive(&mut self, now: Time, packet: Packet, sent: &mut Vec<Packet>) {
         match packet {
-            Packet::Answer(request) => self.sender.scheduled().unwrap().on_answer(&request),
+            Packet::Answer(request) => self.sender.scheduled().unwrap().on_answer(now, &request),
             Packet::Segment(segment, sack, header) if segment.kind.is_reply() => {
                 self.sender.on_reply(now, segment, sack.as_ref());
                 if let Some(mut header) = header {

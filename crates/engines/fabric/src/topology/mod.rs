@@ -190,6 +190,12 @@ impl Topology {
         self.port_links.get(port as usize).copied().unwrap_or_else(|| self.links[self.link_tier(port)])
     }
 
+    /// The highest rate of any host's link.
+    pub fn fastest_line_rate(&self) -> Rate {
+        let hosts = if self.is_uniform() { 1 } else { self.hosts() };
+        (0..hosts).map(|host| self.line_rate(host)).fold(Rate::MIN, Rate::max)
+    }
+
     /// The rate of a host's link.
     pub fn line_rate(&self, host: u32) -> Rate {
         self.link(self.ports(host).start).rate

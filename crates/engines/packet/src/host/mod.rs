@@ -261,14 +261,8 @@ impl<'a> Hosts<'a> {
         out: &mut Outbox,
     ) {
         let Some(receiving) = end_of(packet, &mut self.receivers, packet.body.slot()) else { return };
-        self.payload[usize::from(receiving.end.group)] += receiving.on_segment(
-            now,
-            (segment, packet.is_marked()),
-            scheduled,
-            &mut self.nics[node],
-            self.annexes,
-            out,
-        );
+        self.payload[usize::from(receiving.end.group)] +=
+            receiving.on_segment(now, (packet, segment), scheduled, &mut self.nics[node], self.annexes, out);
         if receiving.receiver.is_settled() {
             self.ended.push((now, receiving.end.flow, receiving.end.entry));
         }

@@ -1,7 +1,7 @@
 //! A flow's receiver, wired to its host.
 
 use tidegate_arbitration::pdq::Header;
-use tidegate_transport::{Receiver, Sack, Segment};
+use tidegate_transport::{Kind, Receiver, Sack, Segment};
 use tidegate_units::Time;
 
 use super::End;
@@ -29,7 +29,7 @@ impl Receiving {
     pub fn on_segment(
         &mut self,
         now: Time,
-        (segment, marked): (Segment, bool),
+        (packet, segment): (&Packet, Segment),
         scheduled: &mut Option<&Packet>,
         nic: &mut Nic,
         annexes: &Annexes,
@@ -39,9 +39,23 @@ impl Receiving {
         self.receiver.on_segment(
             now,
             segment,
-            marked,
+            packet.is_marked(),
             #[inline(always)]
-            |ack, sack| nic.send_other(now, reply(&self.end, ack, sack, scheduled.take(), annexes), out),
+            |ack, sack| {
+                nic.send_other(
+                    now,
+                    {
+                        // The echo of a probe that went first does too.
+                        let class = if ack.kind == Kind::ProbeAck {
+                            self.end.class.min(packet.class())
+                        } else {
+                            self.end.class
+                        };
+                        reply(&self.end, class, ack, sack, scheduled.take(), annexes)
+                    },
+                    out,
+                )
+            },
         );
         if self.receiver.delivered_bytes() > before {
             self.last_delivery = now;
@@ -52,7 +66,7 @@ impl Receiving {
 
     pub fn on_wake(&mut self, now: Time, nic: &mut Nic, annexes: &Annexes, out: &mut Outbox) {
         self.receiver.on_timeout(now, |ack, sack| {
-            nic.send_other(now, reply(&self.end, ack, sack, None, annexes), out);
+            nic.send_other(now, reply(&self.end, self.end.class, ack, sack, None, annexes), out);
         });
         self.end.timer.fire_by(self.receiver.poll_timeout(), now, out);
     }
@@ -61,13 +75,14 @@ impl Receiving {
 #[inline(always)]
 fn reply(
     end: &End,
+    class: u8,
     ack: Segment,
     sack: Option<&Sack>,
     scheduled: Option<&Packet>,
     annexes: &Annexes,
 ) -> Packet {
     let body = Body::new(end.peer_slot, ack.kind, ack.seq);
-    let packet = |bytes, body| Packet::new(end.peer, end.label, bytes, end.class, false, body);
+    let packet = |bytes, body| Packet::new(end.peer, end.label, bytes, class, false, body);
     match (scheduled, sack) {
         (Some(arrival), _) => {
             if let Some(&sack) = sack {

@@ -32,11 +32,10 @@ impl Hosts<'_> {
             agents: self.agents.as_mut(),
             annexes: self.annexes,
         };
-        station.ask(&mut sending.sender, nic, out);
         let ready_at = loop {
             let ready_at = sending
                 .send_ready(now, nic, out, |sending, nic| station.stamp(sending.sender.scheduled()?, nic));
-            // What it has sent may begin its claim or end it.
+            // What it has sent may begin its claim or end it, and an answer may let it send.
             if !station.ask(&mut sending.sender, nic, out) {
                 break ready_at;
             }
@@ -58,7 +57,7 @@ impl Hosts<'_> {
             && let Some(sender) =
                 end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.scheduled())
         {
-            sender.on_answer(answer);
+            sender.on_answer(now, answer);
             self.drive_scheduled(node, slot, now, out);
         }
     }
@@ -108,7 +107,7 @@ impl Station<'_, '_> {
             has_asked = true;
             let mut errand = Errand { parties, message: Message::Request(request) };
             match (agents.arbitrators.handle(now, parties.sender.0, &mut errand), &errand.message) {
-                (Some(Way::Source), Message::Request(answer)) => sender.on_answer(answer),
+                (Some(Way::Source), Message::Request(answer)) => sender.on_answer(now, answer),
                 (Some(way), _) => nic.send_other(now, errand.new_packet(way, annexes), out),
                 (None, _) => {}
             }

@@ -173,9 +173,11 @@ impl<'d> Draft<'d> {
     }
 
     pub fn carriage(&self, network: &Network, fabric: &Fabric) -> Result<Carriage, Error> {
+        let class = self.priority.unwrap_or(Packet::<()>::CLASSES - 1);
         Ok(Carriage {
             transport: self.choice.transport(fabric),
-            class: self.priority.unwrap_or(Packet::<()>::CLASSES - 1),
+            class,
+            reply_class: if self.choice.needs().ranks { 0 } else { class },
             is_background: self.priority.is_none(),
             centre: self
                 .choice

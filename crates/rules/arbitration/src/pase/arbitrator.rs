@@ -23,6 +23,8 @@ pub struct Rules {
     /// The n-th flow in line asks at most once in the time that n times this many bytes take on the link. It is not in
     /// the paper, where a few hundred waiting flows would fill a link with their requests.
     pub spacing_bytes: u32,
+    /// Whether a flow in the last queue also sleeps for half the time that those ahead of it there will take.
+    pub naps: bool,
     /// Whether a flow that waits for one leg of its path leaves the others to less urgent flows.
     pub yields: bool,
 }
@@ -128,7 +130,7 @@ impl Arbitrator {
         let queue = (higher / capacity).min(lowest.into()) as u8;
 
         let mut wait = time_for((ahead + 1) as f64 * f64::from(claim.rules.spacing_bytes));
-        if queue == lowest && wait > Time::ZERO {
+        if queue == lowest && claim.rules.naps {
             wait =
                 wait.max(self.line.nap(spot, ahead.saturating_sub(in_queues.max(WAKEFUL)), |want| want.time));
         }

@@ -1,8 +1,8 @@
 //! Delegation: each rack arbitrates its own part of a higher link, and the link's arbitrator resizes the parts.
 //!
 //! The paper leaves the resizing open. Here a child reports its most urgent demand in a few bundles, and the parent runs
-//! Algorithm 1 on the bundles of all its children. A child's part is all that the others did not win. Idle capacity is
-//! thus offered to each, or a lone flow would be held to a fraction of an empty link.
+//! Algorithm 1 on the bundles of all its children. A flow's part is all that more urgent bundles of other children did
+//! not win. Idle capacity is thus offered to each, or a lone flow would be held to a fraction of an empty link.
 
 use tidegate_units::{Rate, Time};
 
@@ -21,8 +21,8 @@ pub struct Report {
     pub link: u32,
     /// Unique among the link's children.
     pub child: u32,
-    /// The demand of consecutive flows, and the urgency of the last of them.
-    bundles: [(u64, Urgency); BUNDLES],
+    /// Its most urgent demand.
+    pub bundles: Bundles,
     lifetime: Time,
 }
 
@@ -33,14 +33,33 @@ pub struct Grant {
     pub link: u32,
     /// The child that it is for.
     pub child: u32,
-    /// The part of the link that is not that child's.
-    pub taken: Rate,
+    /// What the other children have won.
+    pub bundles: Bundles,
 }
 
-impl Report {
-    /// What it adds to a packet's headers.
+/// Up to a link's worth of demand in a few parts: that of consecutive flows, and the urgency of the last of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bundles([(u64, Urgency); BUNDLES]);
+
+impl Bundles {
+    /// `demands` come most urgent first.
+    fn of(demands: impl Iterator<Item = (u64, Urgency)>, capacity: Rate) -> Self {
+        let (mut bundles, mut sum) = (Self::default(), 0);
+        for (demand, urgency) in demands {
+            let Some(bundle) = bundles.0.get_mut((sum * BUNDLES as u64 / capacity.0) as usize) else { break };
+            *bundle = (bundle.0 + demand, urgency);
+            sum += demand;
+        }
+        bundles
+    }
+
+    fn ahead_of(&self, urgency: Urgency) -> u64 {
+        self.0.iter().map(|&(demand, last)| if last <= urgency { demand } else { 0 }).sum()
+    }
+
+    /// What they add to a packet's headers.
     pub fn bytes(&self) -> u16 {
-        MESSAGE_BYTES * self.bundles.iter().filter(|(demand, _)| *demand > 0).count().max(1) as u16
+        MESSAGE_BYTES * self.0.iter().filter(|(demand, _)| *demand > 0).count().max(1) as u16
     }
 }
 
@@ -48,7 +67,7 @@ impl Report {
 pub(super) struct VirtualLink {
     arbitrator: Arbitrator,
     /// The latest grant, and when it came.
-    taken: (u64, Time),
+    taken: (Bundles, Time),
     report_due: Time,
     /// Whether the parent last heard of any demand.
     is_known: bool,
@@ -57,7 +76,7 @@ pub(super) struct VirtualLink {
 impl VirtualLink {
     pub fn arbitrate(&mut self, now: Time, claim: &Claim, capacity: Rate, period: Time) -> Verdict {
         // After an idle spell, or with its parent down, a child has the whole link.
-        let taken = if now <= self.taken.1 + period * 3 { self.taken.0 } else { 0 };
+        let taken = if now <= self.taken.1 + period * 3 { self.taken.0.ahead_of(claim.urgency) } else { 0 };
         self.arbitrator.arbitrate_after(now, claim, capacity, Rate(taken))
     }
 
@@ -66,7 +85,7 @@ impl VirtualLink {
     }
 
     pub fn on_grant(&mut self, now: Time, grant: &Grant) {
-        self.taken = (grant.taken.0, now);
+        self.taken = (grant.bundles, now);
     }
 
     /// A report is due each `period` while there are flows, and once when the last has gone. Requests prompt it, so
@@ -90,12 +109,7 @@ impl VirtualLink {
             return None;
         }
         (self.is_known, self.report_due) = (is_used, now + period);
-        let (mut bundles, mut sum) = ([(0, Urgency::default()); BUNDLES], 0);
-        for flow in flows {
-            let Some(bundle) = bundles.get_mut((sum * BUNDLES as u64 / capacity.0) as usize) else { break };
-            *bundle = (bundle.0 + flow.state.demand, flow.urgency());
-            sum += flow.state.demand;
-        }
+        let bundles = Bundles::of(flows.map(|flow| (flow.state.demand, flow.urgency())), capacity);
         Some(Report { link: names.0, child: names.1, bundles, lifetime: period * 3 })
     }
 }
@@ -104,7 +118,7 @@ impl Arbitrator {
     /// Notes a child's demand on a link of `capacity`, and says what is left for it.
     pub fn resize(&mut self, now: Time, report: &Report, capacity: Rate) -> Grant {
         let first = FIRST_BUNDLE + u64::from(report.child) * BUNDLES as u64;
-        for (number, (demand, urgency)) in (first..).zip(report.bundles) {
+        for (number, (demand, urgency)) in (first..).zip(report.bundles.0) {
             if demand == 0 {
                 self.line.remove(number);
             } else {
@@ -112,15 +126,12 @@ impl Arbitrator {
                 self.line[spot].state.demand = demand;
             }
         }
-        let (mut left, mut taken) = (capacity.0, 0);
-        for member in self.line.members(now).take(MOST_AHEAD) {
-            let won = member.state.demand.min(left);
+        let (mut left, own) = (capacity.0, first..first + BUNDLES as u64);
+        let winners = self.line.members(now).take(MOST_AHEAD).map_while(|member| {
+            let won = member.state.demand.min((left > 0).then_some(left)?);
             left -= won;
-            taken += if (first..first + BUNDLES as u64).contains(&member.flow) { 0 } else { won };
-            if left == 0 {
-                break;
-            }
-        }
-        Grant { link: report.link, child: report.child, taken: Rate(taken) }
+            Some((won > 0 && !own.contains(&member.flow)).then(|| (won, member.urgency())))
+        });
+        Grant { link: report.link, child: report.child, bundles: Bundles::of(winners.flatten(), capacity) }
     }
 }

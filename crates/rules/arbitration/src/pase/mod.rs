@@ -16,7 +16,7 @@ mod site;
 mod source;
 
 pub use arbitrator::{Arbitrator, Claim, Rules, Verdict};
-pub use delegation::{Grant, Report};
+pub use delegation::{Bundles, Grant, Report};
 pub use rate::{Mode, RateControl};
 pub use request::{Leg, Request};
 pub use site::{Failed, Site};

@@ -9,12 +9,17 @@ use crate::Urgency;
 /// An arbitrator has not failed before it has left this many requests unanswered.
 const LEAST_TRIES: u32 = 3;
 
+/// A claim outlasts its renewal by no more than this, since a flow that is stopped or cut off cannot withdraw it.
+const LIFETIME_PERIODS: u64 = 16;
+
 /// A source's clockwork.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     /// How often it asks.
     pub period: Time,
-    /// After this long a silent arbitrator has failed, and a silent flow has gone.
+    /// A flow that has had no answer at all for this long starts without.
+    pub start_after: Time,
+    /// After this long a silent arbitrator has failed.
     pub patience: Time,
     /// Spreads its retries.
     pub seed: Seed,
@@ -116,7 +121,7 @@ impl Source {
     /// Makes or renews the claim of a flow that has `size` bytes left. With no `demand` it withdraws the claim.
     #[inline]
     pub fn ask(&mut self, now: Time, urgency: Urgency, size: u64, demand: Rate) {
-        let lifetime = self.timing.patience + self.interval();
+        let lifetime = self.interval() + self.timing.patience.min(self.timing.period * LIFETIME_PERIODS);
         (self.claim, self.asked_at) = (Claim { urgency, size, demand, lifetime, ..self.claim }, now);
         self.due = if demand.0 == 0 { self.claimed() } else { 1 };
     }
@@ -124,6 +129,12 @@ impl Source {
     #[inline]
     fn claimed(&self) -> u8 {
         self.known.iter().rev().fold(0, |bits, leg| bits << 1 | u8::from(leg.is_claimed))
+    }
+
+    /// Whether it has a request to send.
+    #[inline]
+    pub fn has_requests(&self) -> bool {
+        self.due != 0
     }
 
     /// The next request to send.
@@ -185,7 +196,8 @@ impl Source {
         let [first, second, _] = &self.known;
         // One lost request must not hold it up until the arbitrator is given up on.
         let awaits_rack = self.legs.get(1) == Some(&Leg::Up) && !self.is_pruned && second.unanswered < 2;
-        if self.silence(LEAST_TRIES + 1) >= self.timing.patience {
+        let is_unheard = first.answered.is_none() && self.silence(1) >= self.timing.start_after;
+        if is_unheard || self.silence(LEAST_TRIES + 1) >= self.timing.patience {
             Guidance::Fallback
         } else if first.answered.is_none() || (awaits_rack && second.answered.is_none()) {
             Guidance::Pending

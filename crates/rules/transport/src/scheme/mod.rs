@@ -47,6 +47,8 @@ pub struct Needs {
     pub deep_buffers: bool,
     /// Arbitrators or schedulers at hosts and switches.
     pub agents: bool,
+    /// That its packets are never detoured.
+    pub keeps_path: bool,
     /// Bytes that it adds to each packet.
     pub header: u16,
     /// The name of the switch that its central arbitrator is beside.
@@ -64,8 +66,8 @@ pub trait Scheme: Send + Sync + 'static {
     /// Fills in the settings for which it has defaults of its own.
     fn choose_defaults(&self, _settings: &mut Settings, _fabric: &crate::Fabric) {}
 
-    /// What a user should know about running it with these settings.
-    fn remarks(&self, _tcp: &Tcp, _transport: &Transport) -> Vec<String> {
+    /// What a user should know about running it with these settings, in `class`.
+    fn remarks(&self, _tcp: &Tcp, _transport: &Transport, _class: u8) -> Vec<String> {
         Vec::new()
     }
 
@@ -140,5 +142,5 @@ pub trait Scheduled: Send {
     }
 
     /// Takes in a request that has come back.
-    fn on_answer(&mut self, _request: &Request) {}
+    fn on_answer(&mut self, _now: Time, _request: &Request) {}
 }

@@ -13,7 +13,7 @@ use tidegate_units::{Invalid, Rate, Time};
 use super::probing::{Patience, Probing};
 use super::{Needs, Scheduled, Scheme, Setup, Stamp, Stamped};
 use crate::settings::check_time;
-use crate::{Framing, Progress, Sack, Segment, SenderState, Tcp, Transport, Window};
+use crate::{Framing, Kind, Progress, Sack, Segment, SenderState, Tcp, Transport, Window};
 
 /// Early pruning lets the flows of this many queues go up.
 const UNPRUNED_QUEUES: u8 = 2;
@@ -24,6 +24,8 @@ const LOW_RTO_FACTOR: u64 = 20;
 const DRAIN_ROUNDS: u64 = 3;
 /// In requests. Those of n flows then take about ln(n) percent of a link.
 const SPACING: u32 = 100;
+/// Any less, and the requests of many flows would leave no room for their data.
+const LEAST_SPACING: u32 = 16;
 const PATIENCE: Patience = Patience { probe_from: 1, insist_after: 3, backs_off: true };
 
 /// Who arbitrates.
@@ -56,9 +58,11 @@ pub struct Parameters {
     pub delegation: bool,
     /// Whether verdicts set the window. If not, every flow is DCTCP in the queue that it is given.
     pub reference_rate: bool,
-    /// Whether a flow below the top queue sends a bare header after a timeout, and on entering the last queue.
+    /// Whether a flow sends a bare header to learn if its data was lost: after a timeout below the top queue, and when
+    /// the end of its data is overdue. It also does on entering the last queue.
     pub probing: bool,
     /// Whether a flow far back in line asks less often, so that requests take only a few percent of a link.
+    /// Without it they still never fill one.
     pub suppression: bool,
     /// Whether a flow that waits for one part of its path leaves the rest to less urgent flows.
     pub yielding: bool,
@@ -72,7 +76,7 @@ pub struct Parameters {
     /// The least timeout below the top queue; by default 20 times `min_rto`.
     pub low_rto: Option<Time>,
     /// How long an arbitrator may be silent before its flows fall back to DCTCP. By default, three round trips and twice
-    /// the time to drain a full buffer.
+    /// the time to drain a full buffer, the latter up to 64 round trips.
     pub failure_after: Option<Time>,
     /// The weight of the latest round in DCTCP's alpha.
     pub g: f64,
@@ -127,13 +131,14 @@ impl Parameters {
             },
             resize_every: (self.delegation && is_distributed)
                 .then(|| self.resize_every.unwrap_or(fabric.base_rtt)),
-            spacing_bytes: u32::from(self.suppression)
-                * SPACING
+            spacing_bytes: if self.suppression { SPACING } else { LEAST_SPACING }
                 * u32::from(setup.transport.framing.header + MESSAGE_BYTES),
+            naps: self.suppression,
             yields: self.yielding,
         };
         let timing = Timing {
             period: self.period.unwrap_or(setup.path.base_rtt),
+            start_after: fabric.base_rtt * 2,
             patience: self.failure_after.unwrap_or(fabric.patience()),
             seed: setup.identity.seed.named("asking"),
         };
@@ -155,9 +160,10 @@ impl Scheme for Parameters {
         check_time("failure_after", self.failure_after)
     }
 
-    fn remarks(&self, tcp: &Tcp, _: &Transport) -> Vec<String> {
-        let remark = "PASE has only one priority queue here; raise switch.classes, or leave it out.";
-        (tcp.fabric.classes < 2).then(|| remark.into()).into_iter().collect()
+    fn remarks(&self, tcp: &Tcp, _: &Transport, class: u8) -> Vec<String> {
+        let remark =
+            "PASE has only one priority queue here; raise switch.classes, or lower the group's priority.";
+        (tcp.fabric.classes < class + 2).then(|| remark.into()).into_iter().collect()
     }
 
     fn start(&self, setup: &Setup<'_>) -> Box<dyn Scheduled> {
@@ -183,6 +189,7 @@ impl Scheme for Parameters {
             given: None,
             queue: 0,
             drain_until: Time::NEVER,
+            tail_due: Time::NEVER,
         };
         if pase.source.is_none() {
             pase.follow(purpose.start, 1, Mode::Unguided);
@@ -215,6 +222,8 @@ struct Pase {
     /// The queue that its packets use. It is later than the given one while they drain.
     queue: u8,
     drain_until: Time,
+    /// When to probe for the last of its data, if that is all sent in the top queue.
+    tail_due: Time,
 }
 
 impl Pase {
@@ -313,6 +322,10 @@ impl Scheduled for Pase {
             self.inner.tcp.presume_lost(now, false);
             self.change_queue(now);
         }
+        if self.tail_due <= now {
+            self.tail_due = Time::NEVER;
+            self.inner.probe();
+        }
         let is_low = self.given.is_some_and(|(queue, _)| queue > 0);
         self.inner.on_timeout(now, left_host, (is_low && self.probes).then_some(PATIENCE));
         if self.is_draining() {
@@ -340,13 +353,23 @@ impl Scheduled for Pase {
         request
     }
 
-    fn on_answer(&mut self, request: &Request) {
-        self.source.iter_mut().for_each(|source| source.on_answer(request));
-        self.is_asking = true;
+    fn on_answer(&mut self, now: Time, request: &Request) {
+        let Some(source) = &mut self.source else { return };
+        source.on_answer(request);
+        self.is_asking = source.has_requests();
+        if !self.is_asking {
+            self.heed_source(now);
+        }
     }
 
     fn transmit(&mut self, now: Time) -> Stamped {
         let (segment, goes_first) = self.inner.transmit(now);
+        if segment.kind == Kind::Data {
+            // Not in the paper. A flow that fits one window is gone before any verdict, and may have lost its tail to others
+            // that did the same.
+            let is_tail = self.probes && self.queue == 0 && !self.inner.tcp.has_data();
+            self.tail_due = if is_tail { now + self.inner.tcp.smoothed_rtt() * 2 } else { Time::NEVER };
+        }
         let class = if goes_first { 0 } else { self.purpose.class + self.queue.min(self.last) };
         Stamped { segment, class, stamp: Stamp::None }
     }
@@ -356,7 +379,7 @@ impl Scheduled for Pase {
     }
 
     fn poll_timeout(&self) -> Time {
-        self.inner.tcp.poll_timeout().min(self.ask_at).min(self.drain_until)
+        self.inner.tcp.poll_timeout().min(self.ask_at).min(self.drain_until).min(self.tail_due)
     }
 
     fn state(&self) -> SenderState {

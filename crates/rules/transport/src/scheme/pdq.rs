@@ -14,6 +14,9 @@ use crate::{Kind, Progress, Sack, Segment, SenderState, Tcp, Transport, Window, 
 /// How many probes fit a round trip in the paper, with 1 Gb/s and 150 us.
 const ROUND_PROBES: u32 = 335;
 
+/// A flow that is stopped or cut off cannot say so, and holds its links for this long.
+const LIFETIME_ROUNDS: u64 = 4;
+
 /// PDQ. Each link gives its rate to its most urgent flows and pauses the others, through 16 more bytes on each packet.
 /// Switches get a buffer of 32 BDPs by default.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -45,7 +48,13 @@ impl Default for Parameters {
 
 impl Scheme for Parameters {
     fn needs(&self) -> Needs {
-        Needs { agents: true, deep_buffers: true, header: Header::BYTES, ..Needs::default() }
+        Needs {
+            agents: true,
+            keeps_path: true,
+            deep_buffers: true,
+            header: Header::BYTES,
+            ..Needs::default()
+        }
     }
 
     fn check(&self) -> Result<(), Invalid> {
@@ -54,7 +63,7 @@ impl Scheme for Parameters {
         Invalid::unless_within("suppression", self.suppression, 0.0..=100.0)
     }
 
-    fn remarks(&self, tcp: &Tcp, _: &Transport) -> Vec<String> {
+    fn remarks(&self, tcp: &Tcp, _: &Transport, _: u8) -> Vec<String> {
         let remark = "PDQ's early start overflows buffers of under about 16 BDP; raise switch.buffer, or leave it out.";
         let is_shallow = tcp.fabric.switch_drain < tcp.fabric.base_rtt * 15;
         (is_shallow && self.early_start > 0.0).then(|| remark.into()).into_iter().collect()
@@ -78,7 +87,6 @@ impl Scheme for Parameters {
                 dampening: self.dampening as f32,
             },
             base_rtt: setup.path.base_rtt,
-            lifetime: setup.tcp.fabric.patience(),
             byte_picos: Time::secs(8).0 as f64 / purpose.max_rate.0 as f64 * on_wire / f64::from(framing.mss),
             without_header: f64::from(framing.full_bytes()) / on_wire,
             unpaced_from: if setup.tcp.fabric.pushes_back { setup.path.line_rate } else { Rate(u64::MAX) },
@@ -110,7 +118,6 @@ struct Pdq {
     purpose: Purpose,
     rules: Rules,
     base_rtt: Time,
-    lifetime: Time,
     /// The least time that a byte of payload takes, with its share of the headers.
     byte_picos: f64,
     /// The part of a rate that TCP's pacer knows of.
@@ -207,7 +214,7 @@ impl Scheduled for Pdq {
             time_left: self.time_left(),
             rtt: self.base_rtt,
             wait: Time::ZERO,
-            lifetime: self.lifetime,
+            lifetime: self.tcp.smoothed_rtt() * LIFETIME_ROUNDS,
             rules: self.rules,
         };
         Stamped { segment, class: self.purpose.class, stamp: Stamp::Schedule(header) }

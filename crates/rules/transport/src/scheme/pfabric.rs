@@ -10,7 +10,7 @@ use tidegate_units::{Invalid, Time};
 
 use super::probing::{Patience, Probing};
 use super::{Needs, Scheduled, Scheme, Setup, Stamp, Stamped};
-use crate::{Fabric, Framing, Progress, Sack, Segment, SenderState, Settings, Tcp, Transport, Window};
+use crate::{Fabric, Framing, Kind, Progress, Sack, Segment, SenderState, Settings, Tcp, Transport, Window};
 
 /// The authors' timeout, in round trips.
 const RTO_ROUNDS: u64 = 3;
@@ -57,7 +57,7 @@ impl Scheme for Parameters {
         settings.expect_reordering();
     }
 
-    fn remarks(&self, tcp: &Tcp, transport: &Transport) -> Vec<String> {
+    fn remarks(&self, tcp: &Tcp, transport: &Transport, _: u8) -> Vec<String> {
         let (timeout, window) =
             (tcp.fabric.base_rtt * RTO_ROUNDS, bdp_segments(&tcp.fabric, transport.framing));
         let slow = (tcp.min_rto > timeout * 3).then(|| {
@@ -69,7 +69,8 @@ impl Scheme for Parameters {
                 tcp.initial_window
             )
         });
-        slow.into_iter().chain(small).collect()
+        let unranked = (!tcp.fabric.ranks).then(|| "pFabric needs switch.discipline = \"rank\".".into());
+        slow.into_iter().chain(small).chain(unranked).collect()
     }
 
     fn start(&self, setup: &Setup<'_>) -> Box<dyn Scheduled> {
@@ -126,7 +127,13 @@ impl Scheduled for Pfabric {
         if goes_first {
             return Stamped { segment, class: 0, stamp: Stamp::Rank(0) };
         }
-        let urgency = self.order.urgency(&self.purpose, self.inner.tcp.bytes_from(segment.seq), now);
+        let tcp = &self.inner.tcp;
+        let remaining = if segment.kind == Kind::Probe {
+            tcp.unacknowledged_bytes()
+        } else {
+            tcp.bytes_from(segment.seq)
+        };
+        let urgency = self.order.urgency(&self.purpose, remaining, now);
         Stamped { segment, class: self.purpose.class, stamp: Stamp::Rank(urgency.rank()) }
     }
 

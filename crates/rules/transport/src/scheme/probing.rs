@@ -52,8 +52,9 @@ impl<C: Controller> Probing<C> {
     #[inline]
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         self.tcp.on_reply(now, reply, sack);
-        if reply.kind == Kind::ProbeAck && self.probe != Probe::None && self.tcp.in_flight() > 0 {
-            self.tcp.presume_lost(now, false);
+        if self.tcp.reveals_loss(reply) {
+            // The first timeout, if there was one that sent data again, has already lowered the threshold.
+            self.tcp.presume_lost(now, self.tcp.has_timed_out());
         }
         self.resume(now);
     }

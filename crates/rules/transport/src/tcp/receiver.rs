@@ -47,8 +47,10 @@ impl Receiver {
             if segment.kind == Kind::Syn {
                 reply(Segment { kind: Kind::SynAck, ..segment }, None);
             } else if segment.kind == Kind::Probe {
-                let (ack, sack) = self.report(self.next);
-                reply(Segment { kind: Kind::ProbeAck, ..ack }, sack.as_ref());
+                if self.ack_due != Time::NEVER {
+                    reply(self.ack(), None);
+                }
+                reply(Segment { kind: Kind::ProbeAck, ..segment }, None);
             }
             return;
         }
@@ -100,11 +102,7 @@ impl Receiver {
             self.beyond_hole.insert(seq..seq + 1, |new| self.delivered += self.extent.payload(new));
             self.next = self.beyond_hole.advance(self.next);
         }
-        self.report(seq)
-    }
-
-    /// An ACK with its blocks. RFC 2018 section 4: the run of `seq` comes first, then those reported most recently.
-    fn report(&mut self, seq: u64) -> (Segment, Option<Sack>) {
+        // RFC 2018 section 4: this segment's run comes first, then those reported most recently.
         let mut sack = Sack::default();
         let candidates = std::iter::once(seq).chain(self.reported.map(|seq| widen(seq, self.next)));
         candidates.filter_map(|seq| self.beyond_hole.run_at(seq)).for_each(|run| sack.push(run));

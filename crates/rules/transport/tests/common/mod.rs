@@ -36,6 +36,7 @@ pub fn steered(settings: &Settings, steering: Steering) -> Transport {
         host_drain: Time::ZERO,
         pushes_back: false,
         classes: 8,
+        ranks: true,
         detours: false,
     };
     let protocol = Protocol::Tcp(Arc::new(settings.tcp(steering, true, &fabric)));

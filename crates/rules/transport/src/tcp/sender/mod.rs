@@ -103,7 +103,7 @@ impl<C: Controller> Sender<C> {
     #[inline(always)]
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         match (self.stage, reply.kind) {
-            (Stage::Established, Kind::Ack | Kind::EchoAck | Kind::ProbeAck) => self.on_ack(now, reply, sack),
+            (Stage::Established, Kind::Ack | Kind::EchoAck) => self.on_ack(now, reply, sack),
             (Stage::SynSent | Stage::SynDue, Kind::SynAck) => self.on_syn_ack(now),
             _ => {}
         }

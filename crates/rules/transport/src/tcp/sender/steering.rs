@@ -1,6 +1,6 @@
 //! What a scheme that wraps the sender may ask of it.
 
-use tidegate_congestion::{Control, Controller};
+use tidegate_congestion::{Cause, Control, Controller};
 use tidegate_units::Time;
 
 use super::{Rto, Sender, Stage};
@@ -75,6 +75,11 @@ impl<C: Controller> Sender<C> {
         self.obey();
     }
 
+    /// Whether it is recovering from a timeout.
+    pub fn has_timed_out(&self) -> bool {
+        self.episode == Some(Cause::Timeout)
+    }
+
     /// Lets the window decide again, without waiting for the glide down to it.
     pub fn end_reduction(&mut self) {
         self.episode = self.episode.filter(|_| !self.is_reducing());
@@ -89,7 +94,17 @@ impl<C: Controller> Sender<C> {
     pub fn probe(&mut self, now: Time) -> Segment {
         self.asked_at = now;
         self.start_timer(now);
-        self.bare(Kind::Probe)
+        Segment { seq: self.transmissions(), ..self.bare(Kind::Probe) }
+    }
+
+    fn transmissions(&self) -> u32 {
+        (self.board.next() + self.progress.retransmits) as u32
+    }
+
+    /// Whether `reply` echoes a probe that followed all of its data, while some of that is still unacknowledged.
+    #[inline]
+    pub fn reveals_loss(&self, reply: Segment) -> bool {
+        reply.kind == Kind::ProbeAck && reply.seq == self.transmissions() && self.in_flight() > 0
     }
 
     /// Makes the timeout always its least.
