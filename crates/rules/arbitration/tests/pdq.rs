@@ -82,9 +82,10 @@ fn a_flow_that_is_paused_elsewhere_or_falls_silent_is_forgotten() {
 #[test]
 fn the_rate_controller_drains_a_queue_in_two_round_trips() {
     let (link, flow) = (&mut Scheduler::default(), header(0, 10.0, 1_000));
+    // The queue takes 40 us, and so makes a round trip of 100 us last 140.
     let rates =
         [(0, 5_000), (199, 0), (200, 0)].map(|(at, queued)| there_and_back(link, at, flow, queued).rate.0);
-    assert_eq!(rates.map(|bits| (bits + 500_000) / 1_000_000), [800, 800, 1_000]);
+    assert_eq!(rates.map(|bits| (bits + 500_000) / 1_000_000), [857, 857, 1_000]);
 }
 
 #[test]

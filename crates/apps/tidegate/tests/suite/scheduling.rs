@@ -129,6 +129,24 @@ fn early_start_hides_the_switch_from_one_pdq_flow_to_the_next() {
 }
 
 #[test]
+fn pdq_keeps_a_saturated_link_busy() {
+    let traffic = "{ kind = 'poisson', src = '1-19', dst = 0, size = '300KB', load = 2, flows = 100 }";
+    let run = run(&format!("{STAR}traffic = [{traffic}]"), &[SCHEMES[1], "topology.delay=25us"]);
+    let busy = run.outcome.ports.iter().map(|port| port.bytes).max().unwrap() as f64 * 8e-9;
+    let end = run.flows.iter().map(|record| record.flow.start + record.elapsed).max().unwrap();
+    assert!(busy > 0.97 * end.as_secs_f64(), "{busy} s of {end}");
+}
+
+#[test]
+fn a_short_flow_is_not_held_up_by_a_long_one_of_its_rack() {
+    let tree = "topology = { kind = 'tree', fanout = [2, 2, 12], rate = ['10Gbps', '10Gbps', '1Gbps'], delay = '10us' }\n";
+    let mut all: Vec<_> = (0..12).map(|host| (host, 24 + host, 1_000, "")).collect();
+    all.extend([(12, 36, 5_000, ""), (13, 37, 1, "start = '2ms'")]);
+    let run = run(&flows(tree, &all), &[SCHEMES[2]]);
+    assert!(run.flows[13].elapsed < Time::micros(200), "{}", run.flows[13].elapsed);
+}
+
+#[test]
 fn pase_falls_back_to_dctcp_while_an_arbitrator_is_down() {
     let event = |at, state| format!("[[event]]\narbitrator = 'host-0'\nat = '{at}'\nstate = '{state}'\n");
     let text = flows(STAR, &[(1, 0, 10_000, ""), (2, 0, 20_000, "")])

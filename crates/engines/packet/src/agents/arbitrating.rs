@@ -58,7 +58,9 @@ impl Errand {
         let ((host, slot), kind) =
             if way == Way::Source { (sender, Kind::Answer) } else { (receiver, Kind::Request) };
         let bytes = match &self.message {
-            Message::Report(Report { bundles, .. }, _) | Message::Grant(Grant { bundles, .. }) => bundles.bytes(),
+            Message::Report(Report { bundles, .. }, _) | Message::Grant(Grant { bundles, .. }) => {
+                bundles.bytes()
+            }
             Message::Request(_) => MESSAGE_BYTES,
         };
         let packet = Packet::new(host, label, header + bytes, 0, false, annex(Body::new(slot, kind, 0)));

@@ -141,7 +141,9 @@ impl Scheduler {
     #[inline(never)]
     fn control_rate(&mut self, now: Time, rtt: Time, (line_rate, queued): (Rate, u32)) {
         self.line_rate = line_rate.0;
-        let draining = 8.0 * f64::from(queued) / (2.0 * rtt.as_secs_f64());
+        // A round trip through this queue, or the rate would fall to nothing and the link go idle.
+        let slowed = rtt + line_rate.time_for(queued.into());
+        let draining = 8.0 * f64::from(queued) / (2.0 * slowed.as_secs_f64());
         (self.capacity, self.control_due) = (line_rate.0.saturating_sub(draining as u64), now + rtt * 2);
     }
 }
