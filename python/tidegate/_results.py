@@ -65,6 +65,11 @@ class Result:
         return self._table("throughput", "an earlier release made it")
 
     @property
+    def shares(self) -> Table:
+        """Each tenant's throughput over time, beside its ideal share."""
+        return self._table("shares", "its scenario has no [sharing] or [[tenant]]")
+
+    @property
     def detours(self) -> Table:
         """Each switch's detours over time."""
         return self._table("detours", "no packet was detoured")

@@ -32,6 +32,6 @@ pub use tidegate_scenario::{Registry, Scenario, Source};
 pub use {
     tidegate_arbitration as arbitration, tidegate_congestion as congestion, tidegate_fabric as fabric,
     tidegate_packet as packet, tidegate_report as report, tidegate_results as results,
-    tidegate_scenario as scenario, tidegate_traffic as traffic, tidegate_transport as transport,
-    tidegate_units as units,
+    tidegate_scenario as scenario, tidegate_sharing as sharing, tidegate_traffic as traffic,
+    tidegate_transport as transport, tidegate_units as units,
 };

@@ -177,6 +177,12 @@ impl Network {
         self.has_failures || self.has_detours()
     }
 
+    /// The highest rate that a port ever has.
+    pub fn fastest_rate(&self, port: u32) -> Rate {
+        let changed = self.rate_changes.range((port, Time::ZERO)..=(port, Time::NEVER));
+        changed.fold(self.topology.link(port).rate, |most, (_, &rate)| most.max(rate))
+    }
+
     /// A port's rate at a given time.
     #[inline]
     pub fn rate_at(&self, port: u32, at: Time) -> Rate {

@@ -42,6 +42,8 @@ const CLASS_SHIFT: u32 = 16;
 const ECN_CAPABLE: u32 = 1 << 19;
 const MARKED: u32 = 1 << 20;
 const ALERT: u32 = 1 << 21;
+const TUNNELLED: u32 = 1 << 22;
+const MARKED_INSIDE: u32 = 1 << 23;
 const CROSSED_SHIFT: u32 = 24;
 
 impl<B> Packet<B> {
@@ -73,6 +75,27 @@ impl<B> Packet<B> {
         self.bits & ALERT != 0
     }
 
+    /// In a tunnel, where it is ECN-capable whatever it is inside. There it is marked if it can be and the tunnel's own queue
+    /// is `congested`.
+    #[inline]
+    pub fn tunnelled(self, congested: bool) -> Self {
+        let inside = u32::from(congested & self.is_ecn_capable()) * MARKED_INSIDE;
+        Self { bits: self.bits | TUNNELLED | ECN_CAPABLE | inside, ..self }
+    }
+
+    /// Whether it is in a tunnel.
+    #[inline]
+    pub fn is_tunnelled(&self) -> bool {
+        self.bits & TUNNELLED != 0
+    }
+
+    /// Out of its tunnel, with only the mark that it had inside.
+    #[inline]
+    pub fn untunnelled(self) -> Self {
+        let mark = u32::from(self.bits & MARKED_INSIDE != 0) * MARKED;
+        Self { bits: self.bits & !(TUNNELLED | MARKED_INSIDE | MARKED) | mark, ..self }
+    }
+
     /// The destination host.
     #[inline]
     pub fn dst(&self) -> u32 {
@@ -97,6 +120,12 @@ impl<B> Packet<B> {
         (self.bits >> CLASS_SHIFT) as u8 % Self::CLASSES
     }
 
+    /// Whether ports may mark it.
+    #[inline]
+    pub fn is_ecn_capable(&self) -> bool {
+        self.bits & ECN_CAPABLE != 0
+    }
+
     /// Whether a port has marked it.
     #[inline]
     pub fn is_marked(&self) -> bool {
@@ -106,7 +135,7 @@ impl<B> Packet<B> {
     /// Marks it if `congested` and it is ECN-capable, and says whether it did.
     #[inline]
     pub(crate) fn mark_if(&mut self, congested: bool) -> bool {
-        let marks = congested & (self.bits & ECN_CAPABLE != 0);
+        let marks = congested & self.is_ecn_capable();
         self.bits |= u32::from(marks) * MARKED;
         marks
     }

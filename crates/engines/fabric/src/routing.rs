@@ -163,7 +163,7 @@ impl Routes {
     }
 
     /// The ports of `switch` that lie on a shortest path to `dst`, a host of another switch.
-    pub(crate) fn choices(&self, switch: u32, dst: u32) -> Vec<u32> {
+    pub fn choices(&self, switch: u32, dst: u32) -> Vec<u32> {
         if self.are_searched() {
             self.shortest(switch, self.topology.rack_of(dst)).collect()
         } else if self.topology.hosts_below(switch).contains(&dst) {

@@ -7,6 +7,7 @@ use tidegate_fabric::Label;
 use tidegate_transport::{Kind, Sack, Segment};
 
 use crate::agents::{Errand, Schedule};
+use crate::shim::Notice;
 use crate::wire::{Body, Packet};
 
 const STRIPES: usize = 64;
@@ -52,6 +53,7 @@ pub(crate) struct Annexes {
     pub sacks: Store<Sack>,
     pub errands: Store<Errand>,
     pub schedules: Store<Schedule>,
+    pub notices: Store<Notice>,
 }
 
 /// Which store a packet's annex is in.
@@ -60,6 +62,7 @@ pub(crate) enum Annexed {
     Sack,
     Errand,
     Schedule,
+    Notice,
 }
 
 impl Annexed {
@@ -67,6 +70,7 @@ impl Annexed {
     pub fn of(packet: &Packet) -> Option<Self> {
         packet.body.has_annex().then(|| match packet.body.kind() {
             Some(Kind::Request | Kind::Answer) => Self::Errand,
+            Some(Kind::Notice) => Self::Notice,
             _ if packet.is_alerting() => Self::Schedule,
             _ => Self::Sack,
         })
@@ -82,7 +86,7 @@ pub(crate) fn segment_of(packet: &Packet) -> Option<Segment> {
 
 impl Annexes {
     pub fn new() -> Self {
-        Self { sacks: Store::new(), errands: Store::new(), schedules: Store::new() }
+        Self { sacks: Store::new(), errands: Store::new(), schedules: Store::new(), notices: Store::new() }
     }
 
     /// Frees the annex of a packet that was lost.
@@ -92,6 +96,7 @@ impl Annexes {
             Some(Annexed::Sack) => drop(self.sacks.detach(packet)),
             Some(Annexed::Errand) => drop(self.errands.detach(packet)),
             Some(Annexed::Schedule) => drop(self.schedules.detach(packet)),
+            Some(Annexed::Notice) => drop(self.notices.detach(packet)),
             None => {}
         }
     }
@@ -101,7 +106,7 @@ impl Annexes {
         match Annexed::of(packet)? {
             Annexed::Sack => self.sacks.with(packet, |sack| Some(*sack)),
             Annexed::Schedule => self.schedules.with(packet, |schedule| schedule.sack),
-            Annexed::Errand => None,
+            Annexed::Errand | Annexed::Notice => None,
         }
     }
 }

@@ -7,7 +7,7 @@ use tidegate_traffic::Group;
 use tidegate_transport::Transport;
 use tidegate_units::{QueueSize, Time};
 
-use crate::Probes;
+use crate::{Probes, Tenancy};
 
 /// A run, with nothing left to defaults.
 pub struct Simulation {
@@ -21,6 +21,8 @@ pub struct Simulation {
     pub nic: NicQueue,
     /// Arbitrators that fail or recover.
     pub outages: Vec<Outage>,
+    /// Whose traffic it is, if the scenario gives weights or shares by them.
+    pub tenancy: Option<Tenancy>,
     /// When to stop. Without it the run stops when every flow that can end has.
     pub duration: Option<Time>,
     /// When measurement starts.

@@ -3,6 +3,7 @@
 //! Both ends are freed together, once the sender is done, so a receiver answers for as long as it is needed.
 
 use std::io;
+use std::sync::Arc;
 
 use slab::Slab;
 use tidegate_congestion::Path;
@@ -15,6 +16,8 @@ use tidegate_units::random::Seed;
 
 use crate::crew::Crew;
 use crate::host::{End, Receiving, Sending, Timer};
+use crate::shim::{Key, Lane};
+use crate::tenancy::{Accountant, Atlas, Directory, Progress};
 use crate::wire::{Body, Packet};
 use crate::{Carriage, Observer, Simulation, ideal};
 
@@ -30,6 +33,8 @@ struct Open {
     /// Whether it has had more than one path.
     rerouted: bool,
     detours: u64,
+    /// The payload that the accountant knows of.
+    accounted: u64,
 }
 
 pub(crate) struct Flows<'a> {
@@ -45,10 +50,14 @@ pub(crate) struct Flows<'a> {
     pub awaited: u64,
     pub ended: u64,
     pub in_warmup: bool,
+    /// The routes in use.
+    pub routes: Arc<Routes>,
+    atlas: Atlas,
+    pub accountant: Option<Accountant<'a>>,
 }
 
 impl<'a> Flows<'a> {
-    pub fn new(simulation: &'a Simulation, layout: &'a Layout) -> Self {
+    pub fn new(simulation: &'a Simulation, layout: &'a Layout, directory: &'a Directory) -> Self {
         Self {
             simulation,
             layout,
@@ -60,6 +69,12 @@ impl<'a> Flows<'a> {
             awaited: 0,
             ended: 0,
             in_warmup: simulation.warmup > Time::ZERO,
+            routes: Arc::clone(simulation.network.routes()),
+            atlas: Atlas::default(),
+            accountant: simulation
+                .tenancy
+                .as_ref()
+                .map(|tenancy| Accountant::new(simulation, tenancy, directory)),
         }
     }
 
@@ -110,7 +125,9 @@ impl<'a> Flows<'a> {
             warmup_bytes: 0,
             rerouted: false,
             detours: 0,
+            accounted: 0,
         }) as u32;
+        let (lane, inbound) = self.attach(&flow, crew).unzip();
         let end = |peer, peer_slot, timer| End {
             flow: flow.id,
             label: Label::of(flow.id),
@@ -125,6 +142,7 @@ impl<'a> Flows<'a> {
             end(flow.dst, receiver_slot, Timer::sender(layout, flow.src, sender_slot)),
             sender_slot,
             Sender::new(transport, &path, &self.identity(&flow)),
+            lane,
             carriage,
             self.simulation,
         ));
@@ -135,6 +153,7 @@ impl<'a> Flows<'a> {
             },
             receiver: Receiver::new(transport, flow.bytes),
             last_delivery: flow.start,
+            inbound: inbound.unwrap_or_default(),
         });
         self.awaited += u64::from(self.is_awaited(&flow));
 
@@ -146,6 +165,27 @@ impl<'a> Flows<'a> {
             &Packet::new(flow.src, Label::of(flow.id), 0, 0, false, Body::start(sender_slot)),
         );
         entry
+    }
+
+    /// Gives a flow its place in the two ends of its tunnel, if flows have tunnels.
+    #[inline]
+    fn attach(&mut self, flow: &Flow, crew: &mut Crew<'_, '_, '_>) -> Option<(Lane, u32)> {
+        let tenancy = self.simulation.tenancy.as_ref()?;
+        let (map, division) =
+            (tenancy.control?.settings.seawall.map, tenancy.division_of[usize::from(flow.group)]);
+        let links = || match tenancy.is_stacked() {
+            true => [flow.dst.into()].into_iter().collect(),
+            false => self.atlas.links(self.simulation.network.routes(), map, flow.src, flow.dst),
+        };
+        let sender = crew.hosts(self.layout.shard_of(flow.src)).shim(flow.src)?;
+        let tunnel = sender.attach(flow.start, Key { division, peer: flow.dst }, links);
+        let receiver = crew.hosts(self.layout.shard_of(flow.dst)).shim(flow.dst)?;
+        let inbound = receiver.attach_inbound(flow.start, Key { division, peer: flow.src });
+        let (class, deadline) = (
+            self.simulation.carriage[usize::from(flow.group)].class,
+            flow.deadline.map(|time| flow.start + time),
+        );
+        Some((Lane::new(tunnel, class, flow.bytes, deadline), inbound))
     }
 
     fn identity(&self, flow: &Flow) -> Identity {
@@ -175,16 +215,19 @@ impl<'a> Flows<'a> {
         crew: &mut Crew<'_, '_, '_>,
         observer: &mut dyn Observer,
     ) -> io::Result<()> {
-        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted, detours } =
+        let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted, detours, accounted } =
             self.open.remove(entry as usize);
-        let sender = crew.hosts(self.layout.shard_of(flow.src)).senders.remove(sender_slot as usize).sender;
+        let sender = crew.hosts(self.layout.shard_of(flow.src)).remove_sender(now, flow.src, sender_slot);
         let progress = sender.progress();
         let otherwise = if sender.state() == SenderState::Quit { Status::Terminated } else { otherwise };
-        let receiving = crew.hosts(self.layout.shard_of(flow.dst)).receivers.remove(receiver_slot as usize);
+        let receiving = crew.hosts(self.layout.shard_of(flow.dst)).remove_receiver(flow.dst, receiver_slot);
         self.awaited -= u64::from(self.is_awaited(&flow));
         self.ended += 1;
 
         let delivered_bytes = receiving.receiver.delivered_bytes();
+        if let Some(accountant) = &mut self.accountant {
+            accountant.add_fixed(Progress { flow, delivered: (accounted, delivered_bytes) }, &self.routes);
+        }
         let has_finished = flow.bytes == Some(delivered_bytes);
         let end = if has_finished { receiving.last_delivery } else { now };
         let record = FlowRecord {
@@ -219,14 +262,29 @@ impl<'a> Flows<'a> {
     }
 
     /// Notes the flows that a change of routes moves to or from a detour.
-    pub fn on_reroute(&mut self, old: &Routes, new: &Routes) {
-        let intact = self.simulation.network.routes();
+    pub fn on_reroute(&mut self, new: &Arc<Routes>) {
+        let (intact, old) =
+            (self.simulation.network.routes(), &std::mem::replace(&mut self.routes, Arc::clone(new)));
         for (_, Open { flow, rerouted, .. }) in &mut self.open {
             let [usual, old, new] = [intact, old, new]
                 .map(|routes| routes.path(flow.src, flow.dst, Label::of(flow.id)).collect::<Vec<_>>());
             let is_detour = |path: &Vec<u32>| *path != usual && path.last() == usual.last();
             *rerouted |= old != new && (is_detour(&old) || is_detour(&new));
         }
+    }
+
+    /// Accounts for the tenants' shares up to `now`.
+    pub fn settle(&mut self, now: Time, crew: &mut Crew<'_, '_, '_>) {
+        let Some(accountant) = &mut self.accountant else { return };
+        let progress = |(_, open): (_, &mut Open)| {
+            let hosts = crew.hosts(self.layout.shard_of(open.flow.dst));
+            let delivered = hosts.receivers[open.receiver_slot as usize].receiver.delivered_bytes();
+            Progress {
+                flow: open.flow,
+                delivered: (std::mem::replace(&mut open.accounted, delivered), delivered),
+            }
+        };
+        accountant.settle(now, &self.open.iter_mut().map(progress).collect::<Vec<_>>(), &self.routes);
     }
 
     pub fn end_warmup(&mut self, crew: &mut Crew<'_, '_, '_>) {

@@ -7,7 +7,7 @@ use tidegate_fabric::port::PortUse;
 use tidegate_traffic::{FlowRecord, JobRecord};
 use tidegate_units::Time;
 
-use crate::{Captured, Detours, FlowSample, PortSample, Probed, Throughput};
+use crate::{Captured, Detours, FlowSample, PortSample, Probed, Shares, Throughput};
 
 /// Receives a run's records as they come, so that the engine need not keep them.
 pub trait Observer {
@@ -117,6 +117,8 @@ pub struct Totals {
     pub detours: u64,
     /// PASE's requests, answers and reports, each counted whenever a source or an arbitrator sends it on.
     pub arbitration_messages: u64,
+    /// Tunnels that were opened, and those of them that were not freed before the end.
+    pub tunnels: (u64, u64),
 }
 
 /// The end of a run.
@@ -136,6 +138,8 @@ pub struct Outcome {
     pub switch_peak_bytes: Vec<u64>,
     /// Each group's payload over time.
     pub throughput: Throughput,
+    /// Each tenant's, beside its ideal share.
+    pub shares: Shares,
     /// Each switch's detours over time.
     pub detours: Detours,
     /// How the probes fared.

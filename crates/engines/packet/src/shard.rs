@@ -11,6 +11,7 @@ use crate::Simulation;
 use crate::agents::Agents;
 use crate::annex::Annexes;
 use crate::host::Hosts;
+use crate::tenancy::Directory;
 use crate::wire::Body;
 
 /// Aligned so that neighbours, which other threads may be running, share no cache line.
@@ -29,11 +30,17 @@ pub(crate) enum Members<'a> {
 }
 
 impl<'a> Shard<'a> {
-    pub fn new(simulation: &'a Simulation, layout: &Layout, nodes: Range<u32>, annexes: &'a Annexes) -> Self {
+    pub fn new(
+        simulation: &'a Simulation,
+        layout: &Layout,
+        nodes: Range<u32>,
+        annexes: &'a Annexes,
+        directory: &'a Directory,
+    ) -> Self {
         let index = layout.shard_of(nodes.start);
         let agents = Agents::new(simulation, nodes.clone(), annexes);
         let members = if nodes.start < simulation.network.topology().hosts() {
-            Members::Hosts(Hosts::new(simulation, layout, nodes, annexes, agents))
+            Members::Hosts(Hosts::new(simulation, layout, nodes, annexes, agents, directory))
         } else {
             Members::Switches(Switches::new(&simulation.network, layout, nodes, agents))
         };

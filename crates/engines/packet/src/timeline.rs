@@ -3,7 +3,7 @@
 use tidegate_fabric::{Change, PortChange};
 use tidegate_units::Time;
 
-use crate::{Outage, Simulation};
+use crate::{Outage, Reweigh, Simulation};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
@@ -14,6 +14,7 @@ pub(crate) enum Action {
         is_down: bool,
     },
     Outage(Outage),
+    Reweigh(Reweigh),
     EndWarmup,
     /// A group's endless flows end.
     StopGroup(u16),
@@ -42,6 +43,8 @@ impl Timeline {
             }
         }
         actions.extend(simulation.outages.iter().map(|&outage| (outage.at, Action::Outage(outage))));
+        let reweighs = simulation.tenancy.iter().flat_map(|tenancy| &tenancy.reweighs);
+        actions.extend(reweighs.map(|&reweigh| (reweigh.at, Action::Reweigh(reweigh))));
         for (index, group) in (0..).zip(&simulation.groups) {
             actions.extend(
                 group.stop.filter(|_| group.plan.endless).map(|stop| (stop, Action::StopGroup(index))),

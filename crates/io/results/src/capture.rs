@@ -54,7 +54,7 @@ impl<'a> Capture<'a> {
         let protocol = if is_udp { IpNumber::UDP } else { IpNumber::TCP };
         let mut ip =
             Ipv4Header::new(0, TTL, protocol, address(from.0), address(to.0)).map_err(io::Error::other)?;
-        ip.ecn = match kind == Kind::Data && transport.is_ecn_capable() {
+        ip.ecn = match packet.is_ecn_capable {
             true if packet.is_marked => IpEcn::CongestionExperienced,
             true => IpEcn::Ect0,
             false => IpEcn::NotEct,

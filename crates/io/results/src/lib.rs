@@ -7,6 +7,7 @@ mod folder;
 mod metrics;
 mod read;
 mod recorder;
+mod shares;
 mod statistics;
 mod stream;
 mod summary;
@@ -25,7 +26,9 @@ pub use folder::{Folder, FolderError, STAGING_PREFIX, Target, listed_files};
 pub use metrics::{METRICS, Metric, Unit};
 pub use read::{Table, digest_of_file, unreadable};
 pub use recorder::{About, Recorder};
-pub use summary::{Completion, Deadlines, GroupSummary, Packets, SizeClass, Summary, TierSummary};
+pub use summary::{
+    Completion, Deadlines, GroupSummary, Packets, SizeClass, Summary, TenantSummary, TierSummary,
+};
 pub use table::Format;
 pub use terminal::{Listing, counted, grouped, write_table};
 

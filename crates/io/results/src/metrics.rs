@@ -2,7 +2,7 @@
 
 use tidegate_units::{Bytes, QueueSize, Rate, Time};
 
-use crate::{Completion, GroupSummary, Spread, Summary, TierSummary};
+use crate::{Completion, GroupSummary, Spread, Summary, TenantSummary, TierSummary};
 
 /// What a figure is measured in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +70,8 @@ enum Read {
     /// Of a group's finite flows, or of one size class of them.
     Flows(fn(&Completion) -> Option<f64>),
     Group(fn(&GroupSummary) -> Option<f64>),
+    /// Of a group's tenant.
+    Tenant(fn(&TenantSummary) -> Option<f64>),
     Run(fn(&Summary) -> Option<f64>),
 }
 
@@ -89,6 +91,9 @@ impl Metric {
         match self.read {
             Read::Flows(read) => read(&group.flows),
             Read::Group(read) => read(group),
+            Read::Tenant(read) => {
+                read(summary.tenants.iter().find(|tenant| Some(&tenant.name) == group.tenant.as_ref())?)
+            }
             Read::Run(read) => read(summary),
         }
     }
@@ -122,7 +127,7 @@ fn most(summary: &Summary, figure: fn(&TierSummary) -> Option<f64>) -> Option<f6
 /// Every metric. `docs/sweeps.md` describes them.
 #[rustfmt::skip]
 pub const METRICS: &[Metric] = {
-    use Read::{Flows, Group, Run};
+    use Read::{Flows, Group, Run, Tenant};
     use Unit::{BitsPerSecond, Fraction, Nanoseconds, Number, Packets};
     &[
         count("flows", "Flows", Number, Group(|g| Some((g.flows.count + g.endless) as f64))),
@@ -142,8 +147,13 @@ pub const METRICS: &[Metric] = {
         real("jct_p99_ns", "p99 query time", Nanoseconds, Group(|g| Some(job_times(g)?.p99))),
         real("jct_max_ns", "Longest query time", Nanoseconds, Group(|g| Some(job_times(g)?.max))),
         real("deadlines_met", "Deadlines met", Fraction, Group(|g| g.deadlines.map(|d| d.met as f64 / d.flows as f64))),
+        real("deadlines_missed", "Deadlines missed", Fraction, Group(|g| g.deadlines.map(|d| (d.flows - d.met) as f64 / d.flows as f64))),
         real("throughput_bps", "Throughput", BitsPerSecond, Group(|g| Some(g.throughput_bps))),
         real("fairness", "Jain's fairness index", Number, Group(|g| g.fairness)),
+        real("tenant_share", "Tenant's share of the payload", Fraction, Tenant(|t| Some(t.share))),
+        real("share_error", "Tenant's distance from its ideal share", Fraction, Tenant(|t| t.error.map(f64::abs))),
+        real("convergence_ns", "Tenant's time to converge", Nanoseconds, Tenant(|t| Some(t.convergence_ns? as f64))),
+        real("max_share_error", "Greatest distance from an ideal share", Fraction, Run(|s| s.tenants.iter().filter_map(|t| t.error.map(f64::abs)).reduce(f64::max))),
         count("retransmits", "Retransmissions", Number, Group(|g| Some(g.retransmits as f64))),
         count("timeouts", "Timeouts", Number, Group(|g| Some(g.timeouts as f64))),
         count("drops", "Drops", Number, Run(|s| Some(s.drops as f64))),

@@ -14,7 +14,7 @@ use crate::statistics::{Counts, GroupStatistics, Times};
 use crate::stream::Stream;
 use crate::table::{BATCH_ROWS, Writer};
 use crate::tables::{self, Labels, Measured};
-use crate::{FORMAT_VERSION, Format, Packets, Summary, tiers, traces, warnings};
+use crate::{FORMAT_VERSION, Format, Packets, Summary, shares, tiers, traces, warnings};
 
 /// What a summary says that the engine does not know.
 pub struct About<'a> {
@@ -114,6 +114,14 @@ impl<'a> Recorder<'a> {
         let intervals =
             (0..self.groups.len()).flat_map(|group| iter::repeat(group).zip(outcome.throughput.of(group)));
         self.write_table("throughput", intervals, |rows| traces::throughput(rows, &self.labels))?;
+        if let Some(tenancy) = &self.simulation.tenancy {
+            let names: Vec<_> = tenancy.tenants.iter().map(|tenant| self.format.text(&tenant.name)).collect();
+            let intervals = names
+                .iter()
+                .enumerate()
+                .flat_map(|(tenant, name)| iter::repeat(&**name).zip(outcome.shares.of(tenant)));
+            self.write_table("shares", intervals, traces::shares)?;
+        }
         let mut summary = self.summarise(outcome, about);
         summary.warnings = warnings::for_run(&summary, outcome.ending, self.simulation, &self.groups);
         summary
@@ -149,7 +157,10 @@ impl<'a> Recorder<'a> {
             .iter_mut()
             .zip(planned)
             .map(|(statistics, group)| statistics.summarise(&group.name, &mut all));
-        let groups = groups.collect();
+        let (mut groups, tenancy): (Vec<_>, _) = (groups.collect(), self.simulation.tenancy.as_ref());
+        for (index, group) in groups.iter_mut().enumerate() {
+            group.tenant = tenancy.map(|tenancy| tenancy.division(tenancy.division_of[index]).1.name.clone());
+        }
         let waiting = self
             .groups
             .iter()
@@ -194,6 +205,8 @@ impl<'a> Recorder<'a> {
             threads: outcome.threads,
             all: all.completion(),
             groups,
+            tenants: tenancy
+                .map_or_else(Vec::new, |it| shares::summarise(it, &outcome.shares, outcome.measured_from)),
             tiers: tiers::summarise(&self.simulation.network, outcome, &offered_load(planned)),
             warnings: Vec::new(),
             fingerprint: None,

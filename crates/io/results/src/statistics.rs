@@ -165,6 +165,7 @@ impl GroupStatistics {
             self.active.map(|(first, last)| last.since(first).as_secs_f64()).filter(|&seconds| seconds > 0.0);
         GroupSummary {
             name: name.into(),
+            tenant: None,
             flows: flows.completion(),
             sizes: sizes.filter(|class| class.completion.count > 0).collect(),
             jobs: Some(self.jobs.completion()).filter(|jobs| jobs.count > 0),

@@ -64,6 +64,9 @@ pub struct Summary {
     pub all: Completion,
     /// Each traffic group.
     pub groups: Vec<GroupSummary>,
+    /// Each tenant, if the scenario has `[sharing]` or `[[tenant]]`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tenants: Vec<TenantSummary>,
     /// The ports from each tier to each other.
     pub tiers: Vec<TierSummary>,
     /// What a reader should know before trusting the figures.
@@ -137,6 +140,9 @@ pub struct Deadlines {
 pub struct GroupSummary {
     /// Its name.
     pub name: String,
+    /// The name of its entry in [`Summary::tenants`], if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
     /// Its flows of finite size.
     pub flows: Completion,
     /// The same by size, for each class that has any.
@@ -165,6 +171,25 @@ pub struct GroupSummary {
     /// Detours that its flows' packets took, ACKs included.
     #[serde(default)]
     pub detours: u64,
+}
+
+/// What one tenant got, beside its weighted max-min share.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TenantSummary {
+    /// Its name.
+    pub name: String,
+    /// Its payload over the time measured.
+    pub throughput_bps: f64,
+    /// What its ideal share would have carried.
+    pub ideal_bps: f64,
+    /// Its part of all the tenants' payload.
+    pub share: f64,
+    /// Its throughput over the ideal, less 1, unless the ideal is nothing.
+    pub error: Option<f64>,
+    /// Whether it reached its ideal after each change in that, if any lasted long enough to tell.
+    pub converged: Option<bool>,
+    /// If so, the longest that it took.
+    pub convergence_ns: Option<u64>,
 }
 
 /// The ports that lead from one tier to another.

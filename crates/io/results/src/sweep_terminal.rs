@@ -6,12 +6,13 @@ use crate::sweep::{SEED, Setting, Status, Swept};
 use crate::terminal::write_table;
 use crate::{Estimate, Metric};
 
-const SHOWN: [(&str, &str); 8] = [
+const SHOWN: [(&str, &str); 9] = [
     ("fct_mean_ns", "mean"),
     ("fct_p99_ns", "p99"),
     ("jct_p99_ns", "query p99"),
     ("deadlines_met", "deadlines met"),
     ("throughput_bps", "throughput"),
+    ("share_error", "share error"),
     ("unfinished", "unfinished"),
     ("drops", "drops"),
     ("detours", "detours"),

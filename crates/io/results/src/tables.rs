@@ -15,8 +15,18 @@ use crate::tiers::{per_second, utilization};
 use crate::{Format, traces};
 
 /// The tables that a run may write.
-pub(crate) const NAMES: [&str; 9] =
-    ["flows", "jobs", "ports", "switches", "nodes", "throughput", "detours", "port_trace", "flow_trace"];
+pub(crate) const NAMES: [&str; 10] = [
+    "flows",
+    "jobs",
+    "ports",
+    "switches",
+    "nodes",
+    "throughput",
+    "shares",
+    "detours",
+    "port_trace",
+    "flow_trace",
+];
 /// The tables' columns that results of earlier releases lack.
 pub(crate) const LATER_COLUMNS: [(&str, &str); 3] =
     [("flows", "detours"), ("ports", "detours"), ("switches", "detours")];
@@ -31,6 +41,7 @@ pub(crate) fn schema(name: &str) -> Option<SchemaRef> {
         "switches" => switches(&[]),
         "nodes" => nodes(&[], Format::default()),
         "throughput" => traces::throughput(&[], labels),
+        "shares" => traces::shares(&[]),
         "detours" => detours(&[]),
         "port_trace" => traces::ports(&[], labels),
         "flow_trace" => traces::flows(&[], labels),

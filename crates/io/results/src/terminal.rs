@@ -6,7 +6,7 @@ use std::{iter, mem};
 use comfy_table::{CellAlignment, Table, presets};
 use tidegate_units::{Bytes, Rate, Time};
 
-use crate::{Completion, GroupSummary, Summary, Unit};
+use crate::{Completion, GroupSummary, Summary, TenantSummary, Unit};
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -50,7 +50,7 @@ impl Display for Summary {
 }
 
 impl Summary {
-    /// Its tables of completion times, groups and links, but none without rows. `tenants` has each group's, or
+    /// Its tables of completion times, groups, tenants and links, but none without rows. `tenants` has each group's, or
     /// is empty.
     pub fn listings(&self, tenants: &[String]) -> Vec<Listing> {
         let tenants = tenants.iter().map(String::as_str).chain(iter::repeat(""));
@@ -77,6 +77,7 @@ impl Summary {
             "timeouts",
             "detours",
         ];
+        let shares = ["Tenant", "share", "throughput", "ideal", "error", "converged in"];
         let links =
             ["Links", "rate", "offered", "mean use", "busiest", "peak queue", "marks", "drops", "detours"];
         let mut listings = vec![
@@ -85,6 +86,7 @@ impl Summary {
                 &totals,
                 groups.iter().map(|(group, tenant)| self.group_row(group, tenant)).collect(),
             ),
+            Listing::new(&shares, self.tenants.iter().map(tenant_row).collect()),
             Listing::new(&links, self.tier_rows()),
         ];
         listings.retain(|listing| !listing.rows.is_empty());
@@ -151,6 +153,19 @@ impl Summary {
             self.detours_cell(group.detours),
         ]
     }
+}
+
+fn tenant_row(tenant: &TenantSummary) -> Vec<String> {
+    let converged =
+        tenant.converged.map(|_| tenant.convergence_ns.map(|nanos| Unit::Nanoseconds.show(nanos as f64)));
+    vec![
+        tenant.name.clone(),
+        Unit::Fraction.show(tenant.share),
+        Unit::BitsPerSecond.show(tenant.throughput_bps),
+        Unit::BitsPerSecond.show(tenant.ideal_bps),
+        tenant.error.map(|error| format!("{:+.1}%", 100.0 * error)).unwrap_or_default(),
+        converged.map(|time| time.unwrap_or("never".into())).unwrap_or_default(),
+    ]
 }
 
 fn completion_row(name: &str, tenant: &str, completion: &Completion) -> Vec<String> {

@@ -4,6 +4,7 @@ use arrow_array::RecordBatch;
 use tidegate_packet::{FlowSample, PortSample};
 use tidegate_units::Time;
 
+use crate::shares::Interval;
 use crate::table::Columns;
 use crate::tables::Labels;
 
@@ -20,6 +21,19 @@ pub(crate) fn throughput(rows: &[(usize, (Time, Time, u64))], labels: &Labels) -
         .text("tenant", |&(group, _)| labels.groups[group].tenant.as_ref())
         .count("bytes", |&(_, (.., bytes))| bytes)
         .real("throughput_bps", |&(_, (start, end, bytes))| bits_per_second(bytes, end - start))
+        .batch()
+}
+
+/// Each row is a tenant's name, ready for a cell, and an interval.
+pub(crate) fn shares(rows: &[(&str, Interval)]) -> RecordBatch {
+    Columns::of(rows)
+        .count("start_ns", |(_, (start, ..))| start.as_nanos())
+        .count("end_ns", |(_, (_, end, ..))| end.as_nanos())
+        .text("tenant", |&(tenant, _)| Some(tenant))
+        .count("bytes", |&(_, (_, _, bytes, _))| bytes)
+        .count("ideal_bytes", |&(_, (.., ideal))| ideal)
+        .real("throughput_bps", |&(_, (start, end, bytes, _))| bits_per_second(bytes, end - start))
+        .real("ideal_bps", |&(_, (start, end, _, ideal))| bits_per_second(ideal, end - start))
         .batch()
 }
 

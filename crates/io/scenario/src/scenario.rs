@@ -24,6 +24,7 @@ use crate::section::{Section, put, to_table};
 use crate::sections::event::Events;
 use crate::sections::header::Header;
 use crate::sections::nodes::Nodes;
+use crate::sections::tenant::Tenants;
 use crate::sections::traffic::{Draft, MAX_GROUPS, Surroundings, group_names};
 use crate::sections::transport::Choice;
 use crate::sections::{event, probe, topology};
@@ -69,14 +70,16 @@ pub(crate) fn read(
         (root.section("topology")?, root.section("switch")?, root.section("host")?);
     let (transport, traffic, events) =
         (root.section("transport")?, root.sections("traffic")?, root.sections("event")?);
-    let probe = root.section("probe")?;
+    let (sharing, tenants, probe) =
+        (root.section("sharing")?, root.sections("tenant")?, root.section("probe")?);
     let sweep: Option<Table> = root.take("sweep")?;
     root.finish()?;
 
     let (mut memory, mut notes) = (Budget::of_machine(), Vec::new());
     let (topology, topology_table) = topology::read(topology, seed, &mut memory, &mut inputs, &mut notes)?;
     let nodes = Nodes::read(switch, host, &topology, &mut notes)?;
-    let Events { changes, outages, resolved: event_tables } = event::read(events, &topology)?;
+    let Events { changes, outages, weights, resolved: event_tables } = event::read(events, &topology)?;
+    let tenants = Tenants::read(sharing, tenants)?;
     let choice = Choice::read(transport.child("", Table::new()), transport.clone(), registry)?;
     if !(1..=MAX_GROUPS).contains(&traffic.len()) {
         let problem = format!("there are {} traffic groups", traffic.len());
@@ -106,8 +109,17 @@ pub(crate) fn read(
 
     let (nic, base_rtt) = (nodes.nic(), scale.base_rtt);
     let fabric = fabric(&network, scale, nic, &groups, &drafts);
-    let carriage = carriage(&drafts, &network, &fabric, !outages.is_empty(), &mut notes)?;
+    let carriage = carriage(&drafts, &network, &fabric, (tenants.defers(), !outages.is_empty()), &mut notes)?;
     put(&mut resolved, "transport", Some(choice.resolved(drafts.iter().map(|draft| &draft.choice), &fabric)));
+    let Fabric { line_rate, switch_drain: drain, .. } = fabric;
+    let shared = tidegate_sharing::Fabric { line_rate, base_rtt, drain, packet_bytes: scale.packet_bytes };
+    let tenancy = tenants.tenancy(
+        &drafts,
+        &weights,
+        (network.topology().hosts(), shared),
+        &mut resolved,
+        &mut notes,
+    )?;
     put(&mut resolved, "traffic", Some(group_tables));
     put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
     let subjects = probe::Subjects { topology: network.topology(), groups: &groups, duration, base_rtt };
@@ -120,6 +132,7 @@ pub(crate) fn read(
         carriage,
         nic,
         outages,
+        tenancy,
         duration,
         warmup,
         probes,
@@ -156,11 +169,11 @@ fn carriage(
     drafts: &[Draft<'_>],
     network: &Network,
     fabric: &Fabric,
-    has_outages: bool,
+    (defers, has_outages): (bool, bool),
     notes: &mut Vec<String>,
 ) -> Result<Vec<Carriage>, Error> {
     let carriage: Vec<_> =
-        drafts.iter().map(|draft| draft.carriage(network, fabric)).collect::<Result<_, _>>()?;
+        drafts.iter().map(|draft| draft.carriage(network, fabric, defers)).collect::<Result<_, _>>()?;
     let remarks_on = |it: &Carriage| it.transport.remarks(if it.is_background { 0 } else { it.class });
     let remarks: BTreeSet<_> = carriage.iter().flat_map(remarks_on).collect();
     notes.extend(remarks);

@@ -10,6 +10,8 @@ mod interface;
 pub mod l2dct;
 pub mod newreno;
 mod registry;
+mod unlimited;
 
 pub use interface::{Ack, Algorithm, Cause, Congestion, Control, Controller, Path};
 pub use registry::{AnyController, Factory, Registrar, register_builtins};
+pub use unlimited::Unlimited;

@@ -30,11 +30,13 @@ pub enum Kind {
     Request,
     /// From an arbitrator to a sender.
     Answer,
+    /// From one host's tunnels to another's.
+    Notice,
 }
 
 impl Kind {
     /// Every kind, each at the index that it casts to.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Data,
         Self::Datagram,
         Self::Syn,
@@ -47,6 +49,7 @@ impl Kind {
         Self::Fin,
         Self::Request,
         Self::Answer,
+        Self::Notice,
     ];
 
     /// Whether it travels toward the sender.

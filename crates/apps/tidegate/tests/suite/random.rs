@@ -178,6 +178,29 @@ impl Author {
         }
     }
 
+    /// Any group may belong to tenant `a`.
+    fn sharing(&mut self) {
+        if self.random.random_ratio(3, 5) {
+            return;
+        }
+        for group in 0..2 {
+            let own = self.pick(&["", "tenant = 'a'\n", "tenant = 'a'\nobjective = 'latency'\n"]);
+            let start = self.text.match_indices("[[traffic]]\n").nth(group).map(|(at, word)| at + word.len());
+            start.into_iter().for_each(|start| self.text.insert_str(start, own));
+        }
+        self.write("[sharing]");
+        self.line(&["kind = 'seawall'", "kind = 'seawall'", "kind = 'scc'", "kind = 'scc'", "kind = 'none'"]);
+        self.line(&["", "period = '50us'", "period = '400us'"]);
+        self.line(&["", "", "law = 'cubic'", "law = 'aimd'"]);
+        self.line(&["", "", "burst = '0B'", "initial_rate = '100Mbps'"]);
+        self.line(&["", "seawall.map = 'racks'", "seawall = { map = 'hosts', defer = false }"]);
+        self.line(&["", "scc.in_tunnel = false", "scc = { mark_at = 1, queue = 2 }"]);
+        self.write("[[tenant]]\nname = 'a'");
+        self.line(&["", "weight = 7", "weight = 0.01"]);
+        self.line(&["", "", "cap = '300Mbps'", "limit = [{ dst = '6-7', rate = '100Mbps' }]"]);
+        self.line(&["", "[[event]]\nat = '150us'\ntenant = 'a'\nweight = 3"]);
+    }
+
     /// Every failed link comes back, so every flow has a path in the end.
     fn events(&mut self) {
         let built = scenario(&self.text, &[]);
@@ -220,6 +243,7 @@ fn author(seed: u64) -> Author {
     author.fabric();
     author.traffic();
     author.events();
+    author.sharing();
     author
 }
 
@@ -284,6 +308,11 @@ fn packets_are_conserved_and_reliable_flows_finish_no_sooner_than_ideal() {
             assert!(record.status == Status::Finished || has_quit || !must_finish, "{record:?}");
             assert!(record.status != Status::Finished || Some(record.elapsed) >= record.ideal, "{record:?}");
         }
+        if let Some(tenancy) = &scenario.simulation.tenancy {
+            let shares = (0..tenancy.tenants.len()).flat_map(|tenant| outcome.shares.of(tenant));
+            let delivered = records.flows.iter().map(|record| record.delivered_bytes);
+            assert_eq!(shares.map(|(_, _, bytes, _)| bytes).sum::<u64>(), delivered.sum::<u64>());
+        }
         let in_jobs = records.flows.iter().filter(|record| record.flow.job.is_some()).count();
         assert_eq!(records.jobs.iter().map(|record| record.job.flows as usize).sum::<usize>(), in_jobs);
     });
@@ -329,6 +358,10 @@ fn a_resolved_scenario_is_the_same_scenario() {
 #[test]
 fn a_warm_up_changes_only_what_is_measured() {
     for_each_scenario(150, |first| {
+        // Its end cuts a window short, and tunnels hear of losses and of flows' ends between windows.
+        if first.simulation.tenancy.as_ref().is_some_and(|tenancy| tenancy.control.is_some()) {
+            return;
+        }
         let [none, some] = ["warmup=0s", "warmup=57.5us"].map(|warmup| {
             let flows = Run::of(scenario(&first.resolved, &[warmup])).flows;
             flows
@@ -359,7 +392,7 @@ fn probes_change_nothing_and_add_up() {
         let (records, outcome) = with;
         assert_eq!((&without.flows, &without.jobs), (&records.flows, &records.jobs));
         assert_eq!((expected.end, expected.totals), (outcome.end, outcome.totals));
-        assert_eq!(expected.throughput, outcome.throughput);
+        assert_eq!((&expected.throughput, &expected.shares), (&outcome.throughput, &outcome.shares));
         assert_eq!(expected.switch_peak_bytes, outcome.switch_peak_bytes);
         for (a, b) in expected.ports.iter().zip(&outcome.ports) {
             assert_eq!((a.bytes, a.peak_bytes, a.marks, a.drops), (b.bytes, b.peak_bytes, b.marks, b.drops));

@@ -45,6 +45,19 @@ impl Coordinator<'_, '_, '_, '_> {
         self.throughput.advance(now, &self.payload());
     }
 
+    /// Nothing has happened since the first of the intervals that end by `now`.
+    #[cold]
+    pub(super) fn note_shares(&mut self, now: Time) {
+        loop {
+            self.shares_at = self.flows.accountant.as_ref().map_or(Time::NEVER, |it| it.next_at());
+            if self.shares_at > now {
+                return;
+            }
+            self.flows.settle(self.shares_at, &mut self.crew);
+            self.flows.accountant.iter_mut().for_each(|accountant| accountant.advance(self.shares_at));
+        }
+    }
+
     /// Every port's use and every switch's peak since the last call.
     pub(super) fn take_use(&mut self, now: Time) -> (Vec<PortUse>, Vec<u64>) {
         let (mut ports, mut peaks) = (Vec::new(), Vec::new());
@@ -70,6 +83,9 @@ impl Coordinator<'_, '_, '_, '_> {
             probed = Probed { capture_capped_at: tap.capped_at, ..sampler.probed };
         }
         self.throughput.finish(self.now, self.payload());
+        self.note_shares(self.now);
+        self.flows.settle(self.now, &mut self.crew);
+        let shares = self.flows.accountant.take().map(|accountant| accountant.finish(self.now));
         for entry in self.flows.entries(|_| true) {
             self.flows.close(entry, self.now, Status::Open, &mut self.crew, self.observer)?;
         }
@@ -85,6 +101,10 @@ impl Coordinator<'_, '_, '_, '_> {
                 Members::Hosts(hosts) => {
                     hosts.sent().for_each(|sent| totals.sent += sent);
                     totals.delivered += hosts.delivered;
+                    for shim in &hosts.shims {
+                        totals.tunnels =
+                            (totals.tunnels.0 + shim.opened, totals.tunnels.1 + shim.tunnels.len() as u64);
+                    }
                     hosts.held().for_each(|packet| totals.in_flight.count(packet.bytes()));
                 }
                 Members::Switches(switches) => {
@@ -105,6 +125,7 @@ impl Coordinator<'_, '_, '_, '_> {
             ports,
             switch_peak_bytes,
             throughput: self.throughput,
+            shares: shares.unwrap_or_default(),
             detours: self.detours,
             probed,
             threads: self.crew.threads_used(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{io, thread};
 
 use tidegate_fabric::schedule::{Calendar, Layout};
-use tidegate_fabric::{Detour, Loss, PortChange, Routes};
+use tidegate_fabric::{Detour, Loss, PortChange};
 use tidegate_traffic::{Status, Workload};
 use tidegate_transport::Kind;
 use tidegate_units::Time;
@@ -17,8 +17,9 @@ use crate::crew::{Crew, Site};
 use crate::flows::Flows;
 use crate::probe::{Sampler, Tap};
 use crate::shard::{Members, Shard};
+use crate::tenancy::Directory;
 use crate::timeline::{Action, Timeline};
-use crate::{Detours, Ending, Observer, Outage, Outcome, Simulation, Throughput, Totals, Tuning};
+use crate::{Detours, Ending, Observer, Outage, Outcome, Reweigh, Simulation, Throughput, Totals, Tuning};
 
 /// Events between two reports of progress.
 const PROGRESS_EVENTS: usize = 200_000;
@@ -30,10 +31,11 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
     let network = &simulation.network;
     let layout = Layout::new(network, tuning.shard_ports, tuning.eager_ports);
     let annexes = Annexes::new();
+    let directory = Directory::new(simulation.tenancy.as_ref());
     let shards = layout
         .shards()
         .iter()
-        .map(|nodes| Shard::new(simulation, &layout, nodes.clone(), &annexes))
+        .map(|nodes| Shard::new(simulation, &layout, nodes.clone(), &annexes, &directory))
         .collect();
     let framings = simulation.carriage.iter().map(|carriage| carriage.transport.framing);
     let lookahead = network.lookahead(framings.clone().map(|framing| framing.ack_bytes()).min().unwrap_or(1));
@@ -54,7 +56,7 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
             observer,
             crew,
             workload,
-            flows: Flows::new(simulation, &layout),
+            flows: Flows::new(simulation, &layout, &directory),
             timeline: Timeline::new(simulation),
             throughput: Throughput::new(origin, width * shortest.0.div_ceil(width.0)),
             detours: Detours::new(shortest, topology.switches().len()),
@@ -62,10 +64,11 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
                 (Sampler::new(probes, topology, &layout), Tap::new(probes, topology, &layout, &annexes))
             }),
             failed_ports: BTreeSet::new(),
-            routes: Arc::clone(network.routes()),
+            directory: &directory,
             bytes_per_flow: Simulation::bytes_per_flow(
                 simulation.carriage.iter().any(|it| it.transport.is_scheme()),
             ),
+            shares_at: Time::ZERO,
             now: Time::ZERO,
             active: Vec::new(),
             ended: Vec::new(),
@@ -89,8 +92,10 @@ struct Coordinator<'scope, 'env, 'a, 'o> {
     detours: Detours,
     probes: Option<(Sampler<'a>, Tap<'a>)>,
     failed_ports: BTreeSet<u32>,
-    routes: Arc<Routes>,
+    directory: &'a Directory,
     bytes_per_flow: u64,
+    /// When the tenants' shares are next accounted for.
+    shares_at: Time,
     /// Every event before this time has run.
     now: Time,
     /// The shards that have events in this step.
@@ -119,6 +124,9 @@ impl Coordinator<'_, '_, '_, '_> {
             }
             if next >= self.throughput.next_at() {
                 self.note_throughput(next);
+            }
+            if next >= self.shares_at {
+                self.note_shares(next);
             }
             let end = self.begin_step(next, limit)?;
             while let Some(flow) = self.workload.next_before(end)? {
@@ -164,7 +172,8 @@ impl Coordinator<'_, '_, '_, '_> {
             self.act(next)?;
         }
         let calendar = &self.crew.workers[0].out.calendar;
-        let end = (calendar.base() + calendar.width()).min(self.timeline.next_at()).min(limit);
+        let end =
+            (calendar.base() + calendar.width()).min(self.timeline.next_at()).min(self.shares_at).min(limit);
         for worker in &mut self.crew.workers {
             worker.out.end = end;
         }
@@ -223,6 +232,9 @@ impl Coordinator<'_, '_, '_, '_> {
                     Loss::Unreachable => self.totals.unreachable.count(packet.bytes()),
                 }
                 self.annexes.discard(&packet);
+                if packet.is_tunnelled() {
+                    self.crew.hosts(self.layout.shard_of(packet.dst())).on_lost_in_tunnel(&packet);
+                }
                 if packet.body.kind() == Some(Kind::Datagram) {
                     let shard = self.layout.shard_of(packet.dst());
                     self.crew.hosts(shard).on_lost_datagram(self.now, &packet);
@@ -243,6 +255,7 @@ impl Coordinator<'_, '_, '_, '_> {
 
     #[cold]
     fn act(&mut self, now: Time) -> io::Result<()> {
+        self.flows.settle(now, &mut self.crew);
         let failed_before = self.failed_ports.clone();
         while let Some(action) = self.timeline.pop_due(now) {
             match action {
@@ -252,6 +265,14 @@ impl Coordinator<'_, '_, '_, '_> {
                 Action::Outage(Outage { node, is_down, .. }) => {
                     let agents = self.crew.shards[self.layout.shard_of(node)].agents();
                     agents.into_iter().for_each(|agents| agents.arbitrators.site(node).set_down(is_down));
+                }
+                Action::Reweigh(Reweigh { tenant, weight, .. }) => {
+                    self.directory.set_weight(tenant, weight);
+                    for shard in &mut self.crew.shards {
+                        if let Members::Hosts(hosts) = &mut shard.members {
+                            hosts.shims.iter_mut().for_each(|shim| shim.reweigh(tenant, weight));
+                        }
+                    }
                 }
                 Action::EndWarmup => {
                     self.flows.end_warmup(&mut self.crew);
@@ -272,8 +293,7 @@ impl Coordinator<'_, '_, '_, '_> {
                 }
                 shard.agents().into_iter().for_each(|agents| agents.arbitrators.reroute(&routes));
             }
-            self.flows.on_reroute(&self.routes, &routes);
-            self.routes = routes;
+            self.flows.on_reroute(&routes);
         }
         Ok(())
     }

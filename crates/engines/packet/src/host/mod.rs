@@ -4,31 +4,29 @@ mod nic;
 mod receiving;
 mod scheduled;
 mod sending;
+mod timer;
+mod tunnelled;
 
 use std::ops::Range;
 
 use slab::Slab;
 use tidegate_fabric::Label;
 use tidegate_fabric::port::{Pool, Port, PortUse};
-use tidegate_fabric::schedule::{Address, Event, Layout, Nodes};
-use tidegate_transport::{Sack, Segment};
+use tidegate_fabric::schedule::{Event, Layout, Nodes};
+use tidegate_transport::{Sack, Segment, Sender};
 use tidegate_units::Time;
 
-use self::nic::Nic;
+pub(crate) use self::nic::Nic;
 pub(crate) use self::receiving::Receiving;
 pub(crate) use self::sending::Sending;
+pub(crate) use self::timer::Timer;
 use crate::agents::Agents;
 use crate::annex::{Annexed, Annexes, segment_of};
 use crate::outcome::Amount;
+use crate::shim::{Policy, Shim};
+use crate::tenancy::Directory;
 use crate::wire::{Body, Outbox, Packet};
 use crate::{Carriage, Simulation};
-
-// A timer's token is its kind above its slot. The NIC's fires first, so that it has room for the others.
-const SLOT_BITS: u32 = 28;
-const NIC_TIMER: u32 = 0;
-const SENDER_TIMER: u32 = 1 << SLOT_BITS;
-const READY_TIMER: u32 = 2 << SLOT_BITS;
-const RECEIVER_TIMER: u32 = 3 << SLOT_BITS;
 
 /// More than a core's cache holds.
 const MANY_SENDERS: usize = 1_000;
@@ -52,39 +50,6 @@ fn end_of<'s, E: AsRef<End>>(packet: &Packet, ends: &'s mut Slab<E>, slot: u32) 
     ends.get_mut(slot as usize).filter(|end| end.as_ref().label == packet.label())
 }
 
-/// A lazy timer. It is moved only to fire sooner; one that fires early finds nothing due and is set again.
-pub(crate) struct Timer {
-    address: Address,
-    fires_at: Time,
-}
-
-impl Timer {
-    pub fn sender(layout: &Layout, host: u32, slot: u32) -> Self {
-        Self { address: layout.timer(host, SENDER_TIMER | slot), fires_at: Time::NEVER }
-    }
-
-    pub fn receiver(layout: &Layout, host: u32, slot: u32) -> Self {
-        Self { address: layout.timer(host, RECEIVER_TIMER | slot), fires_at: Time::NEVER }
-    }
-
-    #[inline]
-    fn fire_by(&mut self, at: Time, now: Time, out: &mut Outbox) {
-        if at < self.fires_at {
-            self.fires_at = at.max(now);
-            out.set_timer(self.fires_at, self.address);
-        }
-    }
-
-    /// Whether an event at `address` is the one awaited, rather than one left over from an earlier setting.
-    fn claim(&mut self, address: Address, now: Time) -> bool {
-        let is_awaited = self.fires_at == now && self.address == address;
-        if is_awaited {
-            self.fires_at = Time::NEVER;
-        }
-        is_awaited
-    }
-}
-
 pub(crate) struct Hosts<'a> {
     first_host: u32,
     nics: Vec<Nic>,
@@ -98,6 +63,10 @@ pub(crate) struct Hosts<'a> {
     annexes: &'a Annexes,
     carriage: &'a [Carriage],
     pub agents: Option<Agents<'a>>,
+    /// By host, or none if flows have no tunnels.
+    pub shims: Vec<Shim<'a>>,
+    /// The size of a packet's headers, where groups differ the largest.
+    header: u16,
 }
 
 impl<'a> Hosts<'a> {
@@ -107,15 +76,28 @@ impl<'a> Hosts<'a> {
         hosts: Range<u32>,
         annexes: &'a Annexes,
         agents: Option<Agents<'a>>,
+        directory: &'a Directory,
     ) -> Self {
         let network = &simulation.network;
         let nic = |host| {
             let link = network.topology().ports(host).start;
-            let port = Port::new(network, layout, link, NIC_TIMER);
-            Nic { port, sent: Amount::default(), timer: layout.timer(host, NIC_TIMER), link }
+            let port = Port::new(network, layout, link, timer::NIC);
+            let rate = network.fastest_rate(link);
+            Nic { port, sent: Amount::default(), timer: layout.timer(host, timer::NIC), link, rate }
         };
+        let tenancy = simulation.tenancy.as_ref();
+        let policy = tenancy
+            .and_then(|tenancy| Some(Policy { control: tenancy.control.as_ref()?, tenancy, directory }));
+        let shim = |host| policy.map(|policy| Shim::new(policy, layout, host, network.seed()));
         Self {
             first_host: hosts.start,
+            shims: hosts.clone().map_while(shim).collect(),
+            header: simulation
+                .carriage
+                .iter()
+                .map(|it| it.transport.framing.header)
+                .max()
+                .unwrap_or_default(),
             nics: hosts.map(nic).collect(),
             senders: Slab::new(),
             receivers: Slab::new(),
@@ -131,6 +113,24 @@ impl<'a> Hosts<'a> {
 
     pub fn port(&mut self, host: u32) -> &mut Port<Body> {
         &mut self.nics[(host - self.first_host) as usize].port
+    }
+
+    pub fn shim(&mut self, host: u32) -> Option<&mut Shim<'a>> {
+        self.shims.get_mut((host - self.first_host) as usize)
+    }
+
+    #[inline]
+    pub fn remove_sender(&mut self, now: Time, host: u32, slot: u32) -> Sender {
+        let Sending { sender, lane, .. } = self.senders.remove(slot as usize);
+        lane.zip(self.shim(host)).into_iter().for_each(|(lane, shim)| shim.detach(now, lane.tunnel));
+        sender
+    }
+
+    #[inline]
+    pub fn remove_receiver(&mut self, host: u32, slot: u32) -> Receiving {
+        let receiving = self.receivers.remove(slot as usize);
+        self.shim(host).into_iter().for_each(|shim| shim.inbound[receiving.inbound as usize].flows -= 1);
+        receiving
     }
 
     pub fn take_use(&mut self, now: Time, ports: &mut Vec<PortUse>) {
@@ -170,9 +170,8 @@ impl<'a> Hosts<'a> {
     fn prefetch_timers(&self, events: &[Event<Body>]) -> u64 {
         let timers = events
             .iter()
-            .filter(|event| !event.is_arrival() && event.token() >> SLOT_BITS << SLOT_BITS == SENDER_TIMER);
-        let senders =
-            timers.filter_map(|event| self.senders.get((event.token() % (1 << SLOT_BITS)) as usize));
+            .filter(|event| !event.is_arrival() && timer::split(event.token()).0 == timer::SENDER);
+        let senders = timers.filter_map(|event| self.senders.get(timer::split(event.token()).1 as usize));
         let near = senders.clone().fold(0, |sum, sending| sum ^ sending.prefetch());
         senders.fold(near, |sum, sending| sum ^ sending.sender.prefetch())
     }
@@ -185,6 +184,14 @@ impl<'a> Hosts<'a> {
         });
     }
 
+    #[inline(never)]
+    fn start(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
+        if let Some(shim) = self.shims.get_mut(node) {
+            shim.on_start(now, slot, &mut self.senders[slot as usize], out);
+        }
+        self.wake_sender(node, slot, now, out);
+    }
+
     /// A flow starts, or one of its sender's timers has fired.
     #[inline(never)]
     fn wake_sender(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
@@ -192,14 +199,16 @@ impl<'a> Hosts<'a> {
         sending.on_timeout(now);
         if sending.sender.is_scheduled() {
             return self.drive_scheduled(node, slot, now, out);
+        } else if sending.lane.is_some() {
+            return self.drive_tunnelled(node, slot, now, out);
         }
-        sending.drive(now, &mut self.nics[node], out, &mut self.ended);
+        sending.drive(now, (&mut self.nics[node], None), out, &mut self.ended);
     }
 
     #[inline(always)]
     fn arrive(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
         let Some(kind) = packet.body.kind() else {
-            return self.wake_sender(node, packet.body.slot(), now, out);
+            return self.start(node, packet.body.slot(), now, out);
         };
         self.delivered.count(packet.bytes());
         let segment = Segment { kind, seq: packet.body.seq(), bytes: packet.bytes() };
@@ -220,6 +229,7 @@ impl<'a> Hosts<'a> {
                 self.on_reply(node, now, packet, segment, Some(&self.annexes.sacks.detach(packet)), out);
             }
             Annexed::Errand => self.on_errand(node, now, packet, out),
+            Annexed::Notice => self.on_notice(node, now, packet, out),
             Annexed::Schedule if segment.kind.is_reply() => {
                 self.on_scheduled_reply(node, now, packet, segment, out);
             }
@@ -247,7 +257,10 @@ impl<'a> Hosts<'a> {
             return self.drive_scheduled(node, packet.body.slot(), now, out);
         }
         sending.sender.on_reply(now, reply, sack);
-        sending.drive(now, &mut self.nics[node], out, &mut self.ended);
+        if !self.shims.is_empty() {
+            return self.drive_tunnelled(node, packet.body.slot(), now, out);
+        }
+        sending.drive(now, (&mut self.nics[node], None), out, &mut self.ended);
     }
 
     #[inline(always)]
@@ -257,6 +270,21 @@ impl<'a> Hosts<'a> {
         now: Time,
         packet: &Packet,
         segment: Segment,
+        scheduled: &mut Option<&Packet>,
+        out: &mut Outbox,
+    ) {
+        if packet.is_tunnelled() {
+            return self.on_tunnelled(node, now, (packet, segment), scheduled, out);
+        }
+        self.deliver(node, now, (packet, segment), scheduled, out);
+    }
+
+    #[inline(always)]
+    fn deliver(
+        &mut self,
+        node: usize,
+        now: Time,
+        (packet, segment): (&Packet, Segment),
         scheduled: &mut Option<&Packet>,
         out: &mut Outbox,
     ) {
@@ -306,19 +334,33 @@ impl Nodes<Body> for Hosts<'_> {
 
     #[inline(never)]
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox) {
-        let (nic, slot) = (&mut self.nics[node], (token % (1 << SLOT_BITS)) as usize);
+        let (nic, (kind, slot)) = (&mut self.nics[node], timer::split(token));
         let address = nic.timer.with_token(token);
-        match token >> SLOT_BITS << SLOT_BITS {
-            NIC_TIMER => self.wake_nic(node, now, out),
-            SENDER_TIMER | READY_TIMER => {
-                if let Some(sending) = self.senders.get_mut(slot)
+        match kind {
+            timer::NIC => self.wake_nic(node, now, out),
+            timer::SENDER | timer::READY => {
+                if let Some(sending) = self.senders.get_mut(slot as usize)
                     && (sending.ready.claim(address, now) || sending.end.timer.claim(address, now))
                 {
-                    self.wake_sender(node, slot as u32, now, out);
+                    self.wake_sender(node, slot, now, out);
                 }
             }
+            timer::TUNNEL => {
+                if self.shims[node]
+                    .tunnels
+                    .get_mut(slot as usize)
+                    .is_some_and(|it| it.timer.claim(address, now))
+                {
+                    self.wake_tunnel(node, slot, now, out);
+                }
+            }
+            timer::TURNS if self.shims[node].turns.timer.claim(address, now) => {
+                self.take_turns(node, now, out)
+            }
+            timer::TICK if self.shims[node].clock.claim(address, now) => self.tick(node, now, out),
+            timer::TURNS | timer::TICK => {}
             _ => {
-                if let Some(receiving) = self.receivers.get_mut(slot)
+                if let Some(receiving) = self.receivers.get_mut(slot as usize)
                     && receiving.end.timer.claim(address, now)
                 {
                     receiving.on_wake(now, nic, self.annexes, out);

@@ -2,7 +2,7 @@
 
 use tidegate_fabric::port::{Admission, Port};
 use tidegate_fabric::schedule::Address;
-use tidegate_units::Time;
+use tidegate_units::{Rate, Time};
 
 use crate::outcome::Amount;
 use crate::wire::{Body, Outbox, Packet};
@@ -13,9 +13,19 @@ pub(crate) struct Nic {
     pub(super) timer: Address,
     /// Its port's number.
     pub(super) link: u32,
+    /// Its link's, at the fastest.
+    pub(super) rate: Rate,
 }
 
 impl Nic {
+    pub fn queued_bytes(&mut self, now: Time) -> u32 {
+        self.port.queued_bytes(now)
+    }
+
+    pub fn time_for(&self, bytes: u64) -> Time {
+        self.rate.time_for(bytes)
+    }
+
     /// Sends a packet of the batch of the sender in `slot`.
     #[inline(always)]
     pub fn send(&mut self, now: Time, packet: Packet, slot: u32, out: &mut Outbox) -> Admission {

@@ -14,6 +14,8 @@ pub(crate) struct Receiving {
     pub receiver: Receiver,
     /// When new payload last arrived.
     pub last_delivery: Time,
+    /// The index of its tunnel's receiving end, if it has one.
+    pub inbound: u32,
 }
 
 impl AsRef<End> for Receiving {

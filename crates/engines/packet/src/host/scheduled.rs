@@ -13,8 +13,18 @@ use crate::wire::{Body, Outbox, Packet};
 
 impl Hosts<'_> {
     /// Lets the sender in `slot`, which is scheduled, do all that it can now.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn drive_scheduled(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
+        if self.shims.is_empty() {
+            self.run_scheduled(node, slot, now, out);
+        } else {
+            self.drive_tunnelled(node, slot, now, out);
+        }
+    }
+
+    /// The same, but what goes into a tunnel stays there.
+    #[inline(never)]
+    pub(super) fn run_scheduled(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
         let (sending, nic) = (&mut self.senders[slot as usize], &mut self.nics[node]);
         let host = self.first_host + node as u32;
         let carriage = &self.carriage[usize::from(sending.end.group)];
@@ -28,13 +38,16 @@ impl Hosts<'_> {
                 header: carriage.transport.framing.header,
             },
             ecn_capable: sending.ecn_capable,
-            is_pushed_back: sending.batch.is_some(),
+            is_pushed_back: sending.batch.is_some() || sending.lane.is_some(),
             agents: self.agents.as_mut(),
             annexes: self.annexes,
         };
         let ready_at = loop {
-            let ready_at = sending
-                .send_ready(now, nic, out, |sending, nic| station.stamp(sending.sender.scheduled()?, nic));
+            let queue =
+                sending.lane.as_ref().map(|lane| &mut self.shims[node].tunnels[lane.tunnel as usize].queue);
+            let ready_at = sending.send_ready(now, (nic, queue), out, |sending, nic| {
+                station.stamp(sending.sender.scheduled()?, nic)
+            });
             // What it has sent may begin its claim or end it, and an answer may let it send.
             if !station.ask(&mut sending.sender, nic, out) {
                 break ready_at;

@@ -5,9 +5,13 @@ use tidegate_transport::{Kind, Segment, Sender, SenderState};
 use tidegate_units::Time;
 
 use super::nic::{Batch, Nic};
-use super::{End, READY_TIMER, Timer};
+use super::{End, Timer, timer};
+use crate::shim::{Lane, Queue};
 use crate::wire::{Body, Outbox, Packet};
 use crate::{Carriage, NicQueue, Simulation};
+
+/// Where a sender's packets go: to its tunnel's queue if it has one, or else to the NIC.
+pub(super) type Outlet<'o> = (&'o mut Nic, Option<&'o mut Queue>);
 
 pub(crate) struct Sending {
     pub end: End,
@@ -20,8 +24,9 @@ pub(crate) struct Sending {
     /// leave, and that timeout is so short that starved flows would keep the engine busy.
     sleeps: Option<Time>,
     has_ended: bool,
-    /// Present under backpressure.
+    /// Present under backpressure, unless it has a tunnel.
     pub(super) batch: Option<Batch>,
+    pub lane: Option<Lane>,
     pub sender: Sender,
 }
 
@@ -32,15 +37,22 @@ impl AsRef<End> for Sending {
 }
 
 impl Sending {
-    pub fn new(end: End, slot: u32, sender: Sender, carriage: &Carriage, simulation: &Simulation) -> Self {
+    pub fn new(
+        end: End,
+        slot: u32,
+        sender: Sender,
+        lane: Option<Lane>,
+        carriage: &Carriage,
+        simulation: &Simulation,
+    ) -> Self {
         let batch = match simulation.nic {
+            _ if lane.is_some() => None,
             NicQueue::Backpressure(limit) => Some(Batch::new(
                 limit.bytes(carriage.transport.framing.full_bytes()).min(MAX_BUFFER_BYTES) as u32,
             )),
             NicQueue::DropTail => None,
         };
-        let ready =
-            Timer { address: end.timer.address.with_token(READY_TIMER | slot), fires_at: Time::NEVER };
+        let ready = end.timer.sibling(timer::READY | slot);
         Self {
             end,
             ready,
@@ -52,6 +64,7 @@ impl Sending {
                 .filter(|_| simulation.network.queue(0).discipline == Discipline::Rank),
             has_ended: false,
             batch,
+            lane,
             sender,
         }
     }
@@ -70,8 +83,11 @@ impl Sending {
     /// Runs its timers that are due.
     pub fn on_timeout(&mut self, now: Time) {
         if self.sender.poll_timeout() <= now {
-            self.sender
-                .on_timeout(now, |sent| self.batch.as_ref().map_or(Time::ZERO, |batch| batch.left_by(sent)));
+            self.sender.on_timeout(now, |sent| match (&self.batch, &self.lane) {
+                (Some(batch), _) => batch.left_by(sent),
+                (_, Some(lane)) => lane.left_by(sent),
+                (None, None) => Time::ZERO,
+            });
         }
     }
 
@@ -94,10 +110,16 @@ impl Sending {
 
     /// Sends all that may be sent now, and sets the timers for what comes next. It is not for a scheduled sender.
     #[inline(always)]
-    pub fn drive(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
+    pub(super) fn drive(
+        &mut self,
+        now: Time,
+        outlet: Outlet<'_>,
+        out: &mut Outbox,
+        ended: &mut Vec<(Time, u32, u32)>,
+    ) {
         let ready_at = self.send_ready(
             now,
-            nic,
+            outlet,
             out,
             #[inline(always)]
             |sending, _| {
@@ -111,22 +133,31 @@ impl Sending {
         self.rest(now, ready_at, out, ended);
     }
 
-    /// Sends what `next` makes for as long as the sender is ready and the NIC has room. Returns when that is next so.
+    /// Sends what `next` makes for as long as the sender is ready and its outlet has room. Returns when that is next so.
     #[inline(always)]
     pub(super) fn send_ready(
         &mut self,
         now: Time,
-        nic: &mut Nic,
+        (nic, mut queue): Outlet<'_>,
         out: &mut Outbox,
         mut next: impl FnMut(&mut Self, &mut Nic) -> Option<Packet>,
     ) -> Time {
         loop {
-            let ready_at =
-                self.sender.ready_at().max(self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at));
+            let ready_at = match (&queue, &self.lane) {
+                (Some(queue), Some(lane)) if !queue.admits(lane) => Time::NEVER,
+                (Some(_), _) => self.sender.ready_at(),
+                (None, _) => {
+                    self.sender.ready_at().max(self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at))
+                }
+            };
             if ready_at > now {
                 return ready_at;
             }
             let Some(packet) = next(self, nic) else { continue };
+            if let (Some(queue), Some(lane)) = (&mut queue, &mut self.lane) {
+                queue.push(now, packet, self.slot, lane);
+                continue;
+            }
             let admission = nic.send(now, packet, self.slot, out);
             if let Some(batch) = &mut self.batch {
                 batch.on_sent(now, packet.bytes(), admission);

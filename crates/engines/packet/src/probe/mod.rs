@@ -88,6 +88,8 @@ pub struct Captured {
     pub segment: Segment,
     /// Its SACK blocks.
     pub sack: Option<Sack>,
+    /// Whether ports may mark it.
+    pub is_ecn_capable: bool,
     /// Whether it carries an ECN mark.
     pub is_marked: bool,
 }

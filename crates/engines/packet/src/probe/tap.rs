@@ -10,7 +10,7 @@ use tidegate_units::Time;
 
 use super::{Captured, Probes};
 use crate::Observer;
-use crate::annex::{Annexes, segment_of};
+use crate::annex::{Annexed, Annexes, segment_of};
 use crate::crew::Crew;
 use crate::flows::Flows;
 use crate::wire::Packet;
@@ -71,14 +71,18 @@ impl<'a> Tap<'a> {
                 break;
             }
             self.packets += 1;
-            let (sack, is_marked) = (self.annexes.peek_sack(&packet), packet.is_marked());
-            observer.on_packet(&Captured { at, port, flow, segment, sack, is_marked })?;
+            let (sack, is_ecn_capable, is_marked) =
+                (self.annexes.peek_sack(&packet), packet.is_ecn_capable(), packet.is_marked());
+            observer.on_packet(&Captured { at, port, flow, segment, sack, is_ecn_capable, is_marked })?;
         }
         Ok(())
     }
 
-    /// `None` for a stray duplicate of a flow that ended before any of its packets came by.
+    /// `None` for a tunnel's notice, and for a stray duplicate of a flow that ended before any of its packets came by.
     fn flow_of(&mut self, packet: &Packet, flows: &Flows<'_>, crew: &mut Crew<'_, '_, '_>) -> Option<Flow> {
+        if Annexed::of(packet) == Some(Annexed::Notice) {
+            return None;
+        }
         if let Some(&flow) = self.seen.get(&packet.label().0) {
             return Some(flow);
         }

@@ -3,6 +3,7 @@
 mod completion;
 mod detours;
 mod samples;
+mod shares;
 mod slowdown;
 mod thinning;
 mod throughput;
@@ -29,7 +30,7 @@ const TOGETHER: &str = "All groups";
 /// A comparison with more lines than this opens with one group.
 const CLEAR_LINES: usize = 4;
 
-/// Adds a section each for the groups, the probes and the detours. `setting` ends their headings.
+/// Adds a section each for the groups, the probes, the tenants and the detours. `setting` ends their headings.
 pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], setting: &str) -> io::Result<()> {
     let is_pooled = runs.iter().any(|run| run.lines.len() < run.summary.groups.len());
     let pooled = if is_pooled {
@@ -54,6 +55,7 @@ pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], setting: &str) -> io::Re
         }
         page.section(&format!("{heading}{setting}"), gallery.render());
     }
+    page.section(&format!("Tenants{setting}"), shares::gallery(runs)?.render());
     page.section(&format!("Detours{setting}"), detours::gallery(runs)?.render());
     Ok(())
 }

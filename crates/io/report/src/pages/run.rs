@@ -32,6 +32,7 @@ pub(crate) fn run(sources: Vec<Source<'_>>) -> io::Result<String> {
 fn subtitle(Run { summary, scenario, .. }: &Run<'_>) -> String {
     let time = |nanos: u64| Unit::Nanoseconds.show(nanos as f64);
     let kinds = ["topology", "transport"].into_iter().filter_map(|table| scenario.word(table, "kind"));
+    let kinds = kinds.chain(scenario.word("sharing", "kind").filter(|&kind| kind != "none"));
     let mut parts: Vec<_> = kinds.map(String::from).collect();
     parts.extend([
         counted(summary.hosts.into(), "host", "s"),
@@ -56,6 +57,8 @@ fn headline(summary: &Summary) -> Vec<(&'static str, String)> {
         .extend(summary.all.slowdown.map(|slowdown| ("p99 slowdown", format!("{bound}{:.2}", slowdown.p99))));
     let busiest = summary.tiers.iter().map(|tier| tier.max_utilization).reduce(f64::max);
     figures.extend(busiest.map(|share| ("Busiest link", Unit::Fraction.show(share))));
+    let errors = summary.tenants.iter().filter_map(|tenant| tenant.error.map(f64::abs));
+    figures.extend(errors.reduce(f64::max).map(|error| ("Worst share error", Unit::Fraction.show(error))));
     figures.push(("Drops", grouped(summary.drops)));
     figures.extend((summary.link_drops > 0).then(|| ("Lost to failed links", grouped(summary.link_drops))));
     figures.extend((summary.detours > 0).then(|| ("Detours", grouped(summary.detours))));

@@ -31,7 +31,11 @@ impl Legend {
         let is_shared = first.run.is_some() && labels.clone().all(|label| label.item.text == first.item.text);
         let needs_dashes =
             first.run.is_some() && series.windows(2).any(|pair| pair[0].label.run == pair[1].label.run);
-        let entry = |Label { run, item, .. }: &Label| match run {
+        let has_targets = series.iter().any(|series| series.is_target);
+        let entry = |Series { label: Label { run, item, .. }, is_target, .. }: &Series| match run {
+            None if has_targets => {
+                Entry { text: item.text.clone(), style: Style::new(item.look, (*is_target).into()) }
+            }
             None => Entry { text: item.text.clone(), style: Style::new(item.look, item.look) },
             Some(run) => Entry {
                 text: if is_shared { run.text.clone() } else { format!("{}, {}", run.text, item.text) },
@@ -39,7 +43,11 @@ impl Legend {
             },
         };
         let shared = is_shared.then(|| first.item.text.clone());
-        Some(Self { entries: labels.map(entry).collect(), shared, needs_dashes })
+        Some(Self {
+            entries: series.iter().map(entry).collect(),
+            shared,
+            needs_dashes: needs_dashes || has_targets,
+        })
     }
 
     /// In as few rows as fit, centred on `middle` if there is room. Also gives its height.

@@ -69,6 +69,8 @@ pub(crate) struct Series {
     pub points: Vec<Point>,
     /// What the caption must say about it.
     pub note: Option<String>,
+    /// Whether it shows what the line of the same look should be.
+    pub is_target: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -115,7 +117,12 @@ impl Plot {
 
     pub fn add(&mut self, label: &Label, mut points: Vec<Point>, note: Option<String>) {
         points.retain(|point| point.x.is_finite() && point.y.is_finite());
-        self.series.push(Series { label: label.clone(), points, note });
+        self.series.push(Series { label: label.clone(), points, note, is_target: false });
+    }
+
+    pub fn add_target(&mut self, label: &Label, points: Vec<Point>) {
+        self.add(label, points, None);
+        self.series.last_mut().into_iter().for_each(|series| series.is_target = true);
     }
 
     pub fn points(&self) -> impl Iterator<Item = &Point> + Clone {

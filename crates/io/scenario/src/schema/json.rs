@@ -59,8 +59,10 @@ impl Format {
             ("traffic", json!({ "type": "array", "minItems": 1, "items": one_of(&self.traffic) })),
             (
                 "event",
-                json!({ "type": "array", "items": { "oneOf": [table(&self.event), table(&self.outage)] } }),
+                json!({ "type": "array", "items": { "oneOf": [table(&self.event), table(&self.outage), table(&self.reweigh)] } }),
             ),
+            ("sharing", table(&self.sharing)),
+            ("tenant", json!({ "type": "array", "items": table(&self.tenant) })),
             ("probe", table(&self.probe)),
             ("sweep", sweep),
         ] {

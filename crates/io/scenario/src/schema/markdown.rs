@@ -25,8 +25,14 @@ impl Format {
         page += &self.choice("[transport]", &self.transport, |kind| format!("`[transport.{kind}]`"));
         page += &self.choice("[[traffic]]", &self.traffic, |kind| format!("`kind = \"{kind}\"`"));
         page += &self.section("### A `size` from a file", &self.size_file);
+        let inner = |(path, keys): &(&str, Keys)| self.section(&format!("### `{path}`"), keys);
+        page += &self.section("## `[sharing]`", &self.sharing);
+        page.extend(self.inner[..2].iter().map(inner));
+        page += &self.section("## `[[tenant]]`", &self.tenant);
+        page.extend(self.inner[2..].iter().map(inner));
         page += &self.section("## `[[event]]`", &self.event);
         page += &self.section("### An arbitrator", &self.outage);
+        page += &self.section("### A weight", &self.reweigh);
         page += &self.section("## `[probe]`", &self.probe);
         page + &self.section("## `[sweep]`", &self.sweep)
     }
@@ -41,7 +47,7 @@ impl Format {
         let row = |(key, schema): (&String, &Value)| {
             let default = match &schema["default"] {
                 _ if keys.required.contains(&key.as_str().into()) => "required".into(),
-                Value::Null => String::new(),
+                Value::Null | Value::Object(_) => String::new(),
                 default => format!("`{default}`"),
             };
             let choices = self.resolve(schema)["oneOf"].as_array().into_iter().flatten();

@@ -11,7 +11,7 @@ use tidegate_fabric::LinkEvent;
 use tidegate_fabric::settings::SwitchSettings;
 use tidegate_fabric::topology::Shape;
 
-use crate::sections::{event, header, nodes, probe, topology, traffic, transport};
+use crate::sections::{event, header, nodes, probe, tenant, topology, traffic, transport};
 use crate::{Registry, flow_list, grid, size_file, topology_file};
 
 /// Makes the schema of a mechanism's settings.
@@ -66,7 +66,12 @@ pub struct Format {
     transport: Choice,
     traffic: Choice,
     size_file: Keys,
+    sharing: Keys,
+    tenant: Keys,
+    /// The tables within those two, by their paths.
+    inner: [(&'static str, Keys); 4],
     event: Keys,
+    reweigh: Keys,
     outage: Keys,
     probe: Keys,
     sweep: Keys,
@@ -128,6 +133,15 @@ impl Format {
                     .kinds(patterns.chain([(traffic::FILE, flow_list::Settings::json_schema as Describe)])),
             },
             size_file: describer.keys::<size_file::Settings>(),
+            sharing: describer.keys::<tidegate_sharing::Settings>(),
+            tenant: describer.keys::<tenant::Declared>(),
+            inner: [
+                ("[sharing.seawall]", describer.keys::<tidegate_sharing::Seawall>()),
+                ("[sharing.scc]", describer.keys::<tidegate_sharing::Scc>()),
+                ("[tenant.divisions]", describer.keys::<tenant::Parts>()),
+                ("[[tenant.limit]]", describer.keys::<tenant::ReceiverLimit>()),
+            ],
+            reweigh: describer.keys::<tenant::WeightEvent>(),
             event: describer.keys::<LinkEvent>(),
             outage: describer.keys::<event::ArbitratorEvent>(),
             probe: describer.keys::<probe::Settings>(),

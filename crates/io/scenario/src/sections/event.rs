@@ -1,4 +1,4 @@
-//! `[[event]]`: changes to links, and arbitrators that fail.
+//! `[[event]]`: changes to links and to weights, and arbitrators that fail.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use tidegate_packet::Outage;
 use tidegate_units::Time;
 use toml::Table;
 
+use super::tenant::WeightEvent;
 use crate::error::Error;
 use crate::section::{Section, to_table};
 
@@ -24,13 +25,15 @@ pub(crate) struct ArbitratorEvent {
 }
 
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct Events<'d> {
     pub changes: Vec<PortChange>,
     pub outages: Vec<Outage>,
+    /// They wait for the tenants.
+    pub weights: Vec<(WeightEvent, Section<'d>)>,
     pub resolved: Vec<Table>,
 }
 
-pub(crate) fn read(sections: Vec<Section<'_>>, topology: &Topology) -> Result<Events, Error> {
+pub(crate) fn read<'d>(sections: Vec<Section<'d>>, topology: &Topology) -> Result<Events<'d>, Error> {
     let mut events = Events::default();
     for mut section in sections {
         if section.table.contains_key("arbitrator") {
@@ -40,6 +43,10 @@ pub(crate) fn read(sections: Vec<Section<'_>>, topology: &Topology) -> Result<Ev
                 .map_err(|invalid| section.invalid(invalid))?;
             events.outages.push(Outage { at: event.at, node, is_down: event.state == State::Down });
             events.resolved.push(to_table(&event));
+        } else if section.table.contains_key("tenant") || section.table.contains_key("weight") {
+            let event: WeightEvent = section.rest()?;
+            events.resolved.push(to_table(&event));
+            events.weights.push((event, section));
         } else {
             let event: LinkEvent = section.rest()?;
             events.changes.extend(event.port_changes(topology).map_err(|invalid| section.invalid(invalid))?);

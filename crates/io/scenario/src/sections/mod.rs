@@ -4,6 +4,7 @@ pub(crate) mod event;
 pub(crate) mod header;
 pub(crate) mod nodes;
 pub(crate) mod probe;
+pub(crate) mod tenant;
 pub(crate) mod topology;
 pub(crate) mod traffic;
 pub(crate) mod transport;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use tidegate_fabric::port::Discipline;
 use tidegate_fabric::{DetourPolicy, Network, Packet, TierConfig};
 use tidegate_packet::{Carriage, Simulation};
+use tidegate_sharing::Objective;
 use tidegate_traffic::pattern::Context;
 use tidegate_traffic::{Deadline, Group, MAX_FLOWS};
 use tidegate_transport::Fabric;
@@ -41,14 +42,23 @@ pub(crate) fn group_names(groups: &[Value]) -> Vec<String> {
     plain.iter().enumerate().map(name).collect()
 }
 
+pub(crate) fn check_name(key: &str, name: &str) -> Result<(), Invalid> {
+    if (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control) {
+        return Ok(());
+    }
+    Err(Invalid::new(key, "this is no name", format!("use 1 to {MAX_NAME_CHARS} printable characters")))
+}
+
 /// A group of flows. `kind` is one of those below, and every kind takes these keys.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Common {
     /// Names it in results and in `--set`, and seeds its flows. By default its kind, with its index if other
     /// groups without a name share that: `bulk-1`.
     name: Option<String>,
-    /// A label for results.
+    /// Whose traffic it is, in results and under `[sharing]`.
     tenant: Option<String>,
+    /// What its flows want under SCC. By default `"deadline"` if the group has one, and else `"completion"`.
+    objective: Option<Objective>,
     /// A kind, or a table of changes to `[transport]`: `{ kind = "cubic", min_rto = "10ms" }`.
     #[serde(default)]
     #[schemars(schema_with = "own_transport")]
@@ -79,8 +89,9 @@ fn own_transport(_: &mut SchemaGenerator) -> Schema {
 pub(crate) struct Draft<'d> {
     section: Section<'d>,
     kind: String,
-    name: String,
-    tenant: Option<String>,
+    pub name: String,
+    pub tenant: Option<String>,
+    pub objective: Objective,
     start: Time,
     stop: Option<Time>,
     deadline: Option<Deadline>,
@@ -118,6 +129,7 @@ impl<'d> Draft<'d> {
         let Common {
             name: own_name,
             tenant,
+            objective,
             transport: own,
             rate,
             priority,
@@ -126,18 +138,13 @@ impl<'d> Draft<'d> {
             stop,
             deadline,
         } = section.take_keys()?;
-        for (key, text) in [("name", own_name), ("tenant", tenant.clone())] {
-            let is_fit = |text: &str| {
-                (1..=MAX_NAME_CHARS).contains(&text.chars().count()) && !text.contains(char::is_control)
-            };
-            if text.is_some_and(|text| !is_fit(&text)) {
-                return Err(section.error(
-                    key,
-                    "this is no name",
-                    format!("use 1 to {MAX_NAME_CHARS} printable characters"),
-                ));
-            }
+        for (key, text) in [("name", &own_name), ("tenant", &tenant)] {
+            text.iter()
+                .try_for_each(|text| check_name(key, text))
+                .map_err(|invalid| section.invalid(invalid))?;
         }
+        let objective =
+            objective.unwrap_or(if deadline.is_some() { Objective::Deadline } else { Objective::Completion });
 
         let own = match own {
             Some(Value::String(kind)) => Table::from_iter([("kind".into(), kind.into())]),
@@ -169,13 +176,30 @@ impl<'d> Draft<'d> {
             ));
         }
         let transport = own.over(transport);
-        Ok(Self { section, kind, name, tenant, start, stop, deadline, transport, choice, priority, resolved })
+        Ok(Self {
+            section,
+            kind,
+            name,
+            tenant,
+            objective,
+            start,
+            stop,
+            deadline,
+            transport,
+            choice,
+            priority,
+            resolved,
+        })
     }
 
-    pub fn carriage(&self, network: &Network, fabric: &Fabric) -> Result<Carriage, Error> {
+    pub fn invalid(&self, invalid: Invalid) -> Error {
+        self.section.invalid(invalid)
+    }
+
+    pub fn carriage(&self, network: &Network, fabric: &Fabric, defers: bool) -> Result<Carriage, Error> {
         let class = self.priority.unwrap_or(Packet::<()>::CLASSES - 1);
         Ok(Carriage {
-            transport: self.choice.transport(fabric),
+            transport: self.choice.transport(fabric, defers),
             class,
             reply_class: if self.choice.needs().ranks { 0 } else { class },
             is_background: self.priority.is_none(),

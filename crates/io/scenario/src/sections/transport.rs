@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tidegate_congestion::Unlimited;
 use tidegate_fabric::topology::Topology;
 use tidegate_transport::scheme::Needs;
 use tidegate_transport::{Fabric, Framing, Protocol, Settings, Steering, Transport};
@@ -106,8 +107,14 @@ impl Choice {
         Ok(centre)
     }
 
-    pub fn transport(&self, fabric: &Fabric) -> Transport {
-        let tcp = |(steering, ecn): &(Steering, bool)| self.settings.tcp(steering.clone(), *ecn, fabric);
+    /// If TCP `defers` to a tunnel it has no congestion control. A scheme keeps its own.
+    pub fn transport(&self, fabric: &Fabric, defers: bool) -> Transport {
+        let tcp = |(steering, ecn): &(Steering, bool)| match steering {
+            Steering::Congestion(_) if defers => {
+                self.settings.tcp(Steering::Congestion(Arc::new(Unlimited)), false, fabric)
+            }
+            _ => self.settings.tcp(steering.clone(), *ecn, fabric),
+        };
         let protocol =
             self.steering.as_ref().map_or(Protocol::Udp, |steering| Protocol::Tcp(Arc::new(tcp(steering))));
         Transport { framing: self.framing(), rate: self.rate, protocol }

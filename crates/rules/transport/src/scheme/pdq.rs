@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tidegate_arbitration::pdq::{Header, Rules};
 use tidegate_arbitration::{Order, Purpose};
-use tidegate_congestion::{Ack, Congestion, Control, Controller};
+use tidegate_congestion::Unlimited;
 use tidegate_units::{Invalid, Rate, Time};
 
 use super::{Needs, Scheduled, Scheme, Setup, Stamp, Stamped};
@@ -73,10 +73,7 @@ impl Scheme for Parameters {
         let (framing, purpose) = (setup.transport.framing, setup.purpose());
         let on_wire = f64::from(framing.full_bytes()) + f64::from(Header::BYTES);
         Box::new(Pdq {
-            tcp: setup.sender(|control| {
-                control.window = f64::INFINITY;
-                Unlimited
-            }),
+            tcp: setup.sender(Unlimited::start),
             flow: setup.identity.flow,
             order: self.order,
             purpose,
@@ -100,15 +97,6 @@ impl Scheme for Parameters {
             has_signed_off: false,
         })
     }
-}
-
-/// PDQ has no window, and no answer of its own to loss.
-struct Unlimited;
-
-impl Controller for Unlimited {
-    fn on_ack(&mut self, _: &Ack, _: &mut Control) {}
-
-    fn on_congestion(&mut self, _: &Congestion, _: &mut Control) {}
 }
 
 struct Pdq {

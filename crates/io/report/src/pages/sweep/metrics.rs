@@ -17,9 +17,9 @@ const MOST_BYTES: usize = 900_000;
 const MOST_GROUPS: usize = 8;
 /// An overview has the first few of these that the sweep has values for.
 #[rustfmt::skip]
-const MAIN: [&str; 11] = [
-    "jct_p99_ns", "deadlines_met", "fct_mean_ns", "fct_p99_ns", "slowdown_p99", "throughput_bps", "drops",
-    "detours", "mean_queue_packets", "peak_queue_packets", "max_utilization",
+const MAIN: [&str; 13] = [
+    "jct_p99_ns", "deadlines_met", "fct_mean_ns", "fct_p99_ns", "slowdown_p99", "throughput_bps", "tenant_share",
+    "max_share_error", "drops", "detours", "mean_queue_packets", "peak_queue_packets", "max_utilization",
 ];
 const OVERVIEW: usize = 6;
 

@@ -1,0 +1,102 @@
+//! The line of tunnels that wait for their host's link, in start-time fair order.
+//!
+//! A NIC that makes senders wait gives no mark and no loss, so no control loop could divide it. The shim keeps the NIC's
+//! queue short and chooses for it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use tidegate_sharing::Control;
+use tidegate_units::Time;
+use tidegate_units::random::Seed;
+
+use crate::host::{Nic, Timer};
+use crate::wire::Outbox;
+
+/// The NIC is left this many packets, or this long's worth if that is more.
+const NIC_PACKETS: u64 = 4;
+const NIC_TIME: Time = Time::micros(2);
+
+/// After this many packets the link rests for a random part of one. Otherwise a host that fills a link without ECN keeps in
+/// step with it, takes every place that its queue frees, and never learns of the others.
+const RUN_PACKETS: i64 = 128;
+
+pub(crate) struct Turns {
+    /// The bits of each one's virtual start, which order like the number, and its index.
+    line: BinaryHeap<Reverse<(u64, u32)>>,
+    virtual_time: f64,
+    /// What the NIC may hold, and what it is known to have room for.
+    limit: i64,
+    room: i64,
+    packet_bytes: u16,
+    /// The bytes since its last rest, and when there will be room again.
+    run: i64,
+    opens_at: Time,
+    pub timer: Timer,
+}
+
+impl Turns {
+    pub fn new(control: &Control, timer: Timer) -> Self {
+        let packets = NIC_PACKETS * u64::from(control.fabric.packet_bytes);
+        let limit = packets.max(control.fabric.line_rate.bytes_in(NIC_TIME)) as i64;
+        Self {
+            line: BinaryHeap::new(),
+            virtual_time: 0.0,
+            limit,
+            room: 0,
+            packet_bytes: control.fabric.packet_bytes,
+            run: 0,
+            opens_at: Time::ZERO,
+            timer,
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.line.is_empty()
+    }
+
+    #[inline]
+    pub fn has_room(&mut self, now: Time, nic: &mut Nic) -> bool {
+        if self.room <= 0 && self.opens_at <= now {
+            self.look(now, nic);
+        }
+        self.room > 0
+    }
+
+    fn look(&mut self, now: Time, nic: &mut Nic) {
+        let (queued, packet) = (u64::from(nic.queued_bytes(now)), u64::from(self.packet_bytes));
+        self.room = self.limit - queued as i64;
+        self.run += self.room.max(0);
+        self.opens_at = now + nic.time_for(queued) * u64::from(self.room <= 0);
+        if self.run > RUN_PACKETS * packet as i64 && queued > 0 {
+            let rest = Time(Seed(now.0).numbered(0).0 % nic.time_for(packet).0);
+            (self.run, self.room, self.opens_at) = (0, 0, now + nic.time_for(queued + packet) + rest);
+        }
+    }
+
+    #[inline]
+    pub fn on_sent(&mut self, bytes: u16) {
+        self.room -= i64::from(bytes);
+    }
+
+    /// Sets its timer, now that the NIC has no room.
+    pub fn wait(&mut self, now: Time, out: &mut Outbox) {
+        self.timer.fire_by(self.opens_at, now, out);
+    }
+
+    /// A tunnel joins for a turn of `length`, after those of its owner, which end at `finish`.
+    #[inline]
+    pub fn join(&mut self, tunnel: u32, finish: &mut f64, length: f64) {
+        let start = finish.max(self.virtual_time);
+        *finish = start + length;
+        self.line.push(Reverse((start.to_bits(), tunnel)));
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Option<u32> {
+        let Reverse((start, tunnel)) = self.line.pop()?;
+        self.virtual_time = f64::from_bits(start);
+        Some(tunnel)
+    }
+}

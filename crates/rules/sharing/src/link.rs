@@ -1,0 +1,108 @@
+//! One entity's share of one link: its control loop, and the clamp on what it does not use. Rates are in bits per second.
+
+use tidegate_units::Time;
+
+use crate::law::{Loop, Signal, Step};
+use crate::{Control, Counts};
+
+/// What an entity has used is half forgotten in this many periods.
+const HALF_LIFE: f64 = 4.0;
+
+pub(crate) struct Link {
+    pub id: u64,
+    pub weight: f64,
+    /// While the law knows the entity's share this is that, even where the clamp or the line rate allows less.
+    rate: f64,
+    law: Loop,
+    /// The feedback since the loop last turned, how many reports that was, and when it did.
+    signal: Signal,
+    reports: u32,
+    turned_at: Time,
+    /// The bytes sent in this period, and the highest rate of late.
+    pub used: u64,
+    peak: f64,
+    /// The tunnels that cross it, those that are awake, and the sum of their claims.
+    pub tunnels: u32,
+    pub awake: u32,
+    pub claims: f64,
+}
+
+fn initial_rate(control: &Control, weight: f64) -> f64 {
+    control.initial_rate.0 as f64 * weight.max(1.0)
+}
+
+impl Link {
+    pub fn new(control: &Control, now: Time, id: u64, weight: f64) -> Self {
+        Self {
+            id,
+            weight,
+            rate: initial_rate(control, weight),
+            law: Loop::new(control.settings.law),
+            signal: Signal::default(),
+            reports: 0,
+            turned_at: now,
+            used: 0,
+            peak: 0.0,
+            tunnels: 0,
+            awake: 0,
+            claims: 0.0,
+        }
+    }
+
+    /// Section 4.5: rate that is not used cannot be saved up.
+    pub fn clamp(&self, control: &Control) -> f64 {
+        (control.settings.clamp * self.peak).min(control.line_rate()).max(initial_rate(control, self.weight))
+    }
+
+    /// What the entity may send over it.
+    pub fn share(&self, control: &Control) -> f64 {
+        self.rate.min(self.clamp(control))
+    }
+
+    pub fn set_weight(&mut self, weight: f64) {
+        if self.law.knows_share() {
+            self.rate *= weight / self.weight;
+        }
+        self.weight = weight;
+    }
+
+    /// The loop turns as soon as all its tunnels have reported, which the paper leaves until the next tick.
+    pub fn on_feedback(&mut self, control: &Control, now: Time, news: Counts) {
+        self.signal.add(news);
+        self.reports += 1;
+        if self.reports >= self.awake {
+            self.turn(control, now, 0.5);
+        }
+    }
+
+    /// A tunnel has sent `bytes` in this period, and has long heard nothing.
+    pub fn on_silence(&mut self, control: &Control, bytes: u64) {
+        // Any slower, and it would be long in noticing that the path is back.
+        if self.rate > control.trickle() {
+            self.signal.add(Counts { lost: bytes, ..Counts::default() });
+        }
+    }
+
+    /// Ends a period of `elapsed` seconds.
+    pub fn tick(&mut self, control: &Control, now: Time, elapsed: f64) {
+        self.turn(control, now, 1.0);
+        let kept = libm::exp2(-elapsed / (HALF_LIFE * control.period.as_secs_f64()));
+        self.peak = (self.peak * kept).max(8.0 * std::mem::take(&mut self.used) as f64 / elapsed);
+        if !self.law.knows_share() {
+            self.rate = self.share(control);
+        }
+    }
+
+    /// Lines 8 to 12 of Class 2, if there is feedback and `least` periods have passed. The destinations' proportions are of
+    /// this link's bytes, and so add up to 1.
+    fn turn(&mut self, control: &Control, now: Time, least: f64) {
+        let periods = now.since(self.turned_at).as_secs_f64() / control.period.as_secs_f64();
+        if periods < least || self.signal.is_empty() {
+            return;
+        }
+        let signal = std::mem::take(&mut self.signal);
+        let step = Step { control, now, weight: self.weight, signal, part: periods.min(1.0) };
+        self.rate = self.law.next(self.rate, &step).max(self.weight.min(1.0) * control.least_rate());
+        (self.reports, self.turned_at) = (0, now);
+    }
+}
