@@ -16,7 +16,7 @@ use tidegate_units::random::Seed;
 
 use crate::crew::Crew;
 use crate::host::{End, Receiving, Sending, Timer};
-use crate::shim::{Key, Lane};
+use crate::shim::{Key, Lane, Mouth};
 use crate::tenancy::{Accountant, Atlas, Directory, Progress};
 use crate::wire::{Body, Packet};
 use crate::{Carriage, Observer, Simulation, ideal};
@@ -127,7 +127,7 @@ impl<'a> Flows<'a> {
             detours: 0,
             accounted: 0,
         }) as u32;
-        let (lane, inbound) = self.attach(&flow, crew).unzip();
+        let (lane, mouth) = self.attach(&flow, crew).unzip();
         let end = |peer, peer_slot, timer| End {
             flow: flow.id,
             label: Label::of(flow.id),
@@ -153,7 +153,7 @@ impl<'a> Flows<'a> {
             },
             receiver: Receiver::new(transport, flow.bytes),
             last_delivery: flow.start,
-            inbound: inbound.unwrap_or_default(),
+            mouth: mouth.unwrap_or_default(),
         });
         self.awaited += u64::from(self.is_awaited(&flow));
 
@@ -169,7 +169,7 @@ impl<'a> Flows<'a> {
 
     /// Gives a flow its place in the two ends of its tunnel, if flows have tunnels.
     #[inline]
-    fn attach(&mut self, flow: &Flow, crew: &mut Crew<'_, '_, '_>) -> Option<(Lane, u32)> {
+    fn attach(&mut self, flow: &Flow, crew: &mut Crew<'_, '_, '_>) -> Option<(Lane, Mouth)> {
         let tenancy = self.simulation.tenancy.as_ref()?;
         let (map, division) =
             (tenancy.control?.settings.seawall.map, tenancy.division_of[usize::from(flow.group)]);
@@ -180,12 +180,12 @@ impl<'a> Flows<'a> {
         let sender = crew.hosts(self.layout.shard_of(flow.src)).shim(flow.src)?;
         let tunnel = sender.attach(flow.start, Key { division, peer: flow.dst }, links);
         let receiver = crew.hosts(self.layout.shard_of(flow.dst)).shim(flow.dst)?;
-        let inbound = receiver.attach_inbound(flow.start, Key { division, peer: flow.src });
+        let mouth = receiver.attach_inbound(flow.start, Key { division, peer: flow.src });
         let (class, deadline) = (
             self.simulation.carriage[usize::from(flow.group)].class,
             flow.deadline.map(|time| flow.start + time),
         );
-        Some((Lane::new(tunnel, class, flow.bytes, deadline), inbound))
+        Some((Lane::new(tunnel, class, flow.bytes, deadline), mouth))
     }
 
     fn identity(&self, flow: &Flow) -> Identity {

@@ -7,8 +7,10 @@ use smallvec::SmallVec;
 use tidegate_units::{Rate, Time};
 
 use crate::link::Link;
-use crate::{Control, Feedback, Limit};
+use crate::{Control, Feedback, Kind, Limit};
 
+/// What an entity has used is half forgotten in this many periods.
+const HALF_LIFE: f64 = 4.0;
 /// The entity as a whole is divided like a link, which has no loop. Its rate is the clamp or the cap.
 const WHOLE: usize = 0;
 
@@ -36,6 +38,8 @@ struct Tunnel {
     has_news: bool,
     /// The bytes that it has sent since the period of its last feedback, and the first tick that found any.
     unanswered: (u64, Time),
+    /// Those of them that it has already taken for lost.
+    presumed: u64,
 }
 
 /// One entity's rates.
@@ -81,6 +85,7 @@ impl Allocator {
             heard: None,
             has_news: false,
             unanswered: (0, now),
+            presumed: 0,
         }) as u32)
     }
 
@@ -104,6 +109,13 @@ impl Allocator {
     /// Whether any of its tunnels is awake.
     pub fn is_awake(&self) -> bool {
         self.links[WHOLE].awake > 0
+    }
+
+    /// Whether one tunnel's waking or resting may change what another is allowed.
+    pub fn is_divided(&self, control: &Control) -> bool {
+        let whole = &self.links[WHOLE];
+        let is_limited = self.cap.is_some() || whole.clamp(control) < control.line_rate();
+        whole.awake > 1 && (is_limited || control.settings.kind == Kind::Seawall)
     }
 
     /// How long a tunnel has been at rest and silent, as of the last tick.
@@ -168,12 +180,22 @@ impl Allocator {
         self.tunnels[tunnel.0 as usize].used += bytes;
     }
 
-    /// Takes in a report.
-    pub fn on_feedback(&mut self, control: &Control, now: Time, tunnel: TunnelId, feedback: &Feedback) {
+    /// Takes in a report. Returns whether that may change what other tunnels are allowed.
+    pub fn on_feedback(
+        &mut self,
+        control: &Control,
+        now: Time,
+        tunnel: TunnelId,
+        feedback: &Feedback,
+    ) -> bool {
         let own = &mut self.tunnels[tunnel.0 as usize];
-        let Some(news) = feedback.news(own.heard.as_ref()) else { return };
+        let Some(mut news) = feedback.news(own.heard.as_ref()) else { return false };
+        news.lost = news.lost.saturating_sub(std::mem::take(&mut own.presumed));
         (own.heard, own.has_news) = (Some(*feedback), true);
-        own.path[1..].iter().for_each(|&(link, _)| self.links[link as usize].on_feedback(control, now, news));
+        own.path[1..].iter().fold(false, |is_wide, &(link, _)| {
+            let link = &mut self.links[link as usize];
+            (link.on_feedback(control, now, news) && link.awake > own.is_awake.into()) | is_wide
+        })
     }
 
     /// Call it each period. Returns the rate that the entity has used since the last call.
@@ -184,7 +206,8 @@ impl Allocator {
         self.gather(control, now);
         self.divide(control);
         let used = Rate((8.0 * self.links[WHOLE].used as f64 / elapsed) as u64);
-        self.links.iter_mut().for_each(|(_, link)| link.tick(control, now, elapsed));
+        let kept = libm::exp2(-elapsed / (HALF_LIFE * control.period.as_secs_f64()));
+        self.links.iter_mut().for_each(|(_, link)| link.tick(control, now, elapsed, kept));
         used
     }
 
@@ -197,6 +220,7 @@ impl Allocator {
                 false => (bytes + tunnel.used, if bytes == 0 { now } else { since }),
             };
             let is_silent = tunnel.used > 0 && now.since(tunnel.unanswered.1) >= control.patience();
+            tunnel.presumed = if is_silent { tunnel.unanswered.0 } else { tunnel.presumed };
             for &(index, _) in &tunnel.path {
                 let link = &mut self.links[index as usize];
                 link.used += tunnel.used;
@@ -237,10 +261,9 @@ impl Allocator {
             };
             rate * (f64::from(claim) / link.claims).min(1.0)
         };
-        let least = control.least_rate();
+        let least = control.least_rate().min(cap) / f64::from(self.links[WHOLE].awake.max(1));
         let rate = own.path.iter().map(share).fold(control.line_rate(), f64::min);
-        let rate =
-            Rate(rate.max(least.min(cap / f64::from(self.links[WHOLE].awake.max(1)))) as u64).max(Rate::MIN);
+        let rate = Rate(rate.max(least) as u64).max(Rate::MIN);
         match own.heard.map_or(Limit::None, |heard| heard.limit) {
             Limit::None => Allowance { rate, is_blocked: false },
             Limit::Cap(most) => Allowance { rate: rate.min(most), is_blocked: false },

@@ -5,9 +5,6 @@ use tidegate_units::Time;
 use crate::law::{Loop, Signal, Step};
 use crate::{Control, Counts};
 
-/// What an entity has used is half forgotten in this many periods.
-const HALF_LIFE: f64 = 4.0;
-
 pub(crate) struct Link {
     pub id: u64,
     pub weight: f64,
@@ -66,27 +63,30 @@ impl Link {
         self.weight = weight;
     }
 
-    /// The loop turns as soon as all its tunnels have reported, which the paper leaves until the next tick.
-    pub fn on_feedback(&mut self, control: &Control, now: Time, news: Counts) {
+    /// The loop turns as soon as all its tunnels have reported, which the paper leaves until the next tick. Returns
+    /// whether it has.
+    pub fn on_feedback(&mut self, control: &Control, now: Time, news: Counts) -> bool {
         self.signal.add(news);
         self.reports += 1;
         if self.reports >= self.awake {
             self.turn(control, now, 0.5);
         }
+        self.reports == 0
     }
 
     /// A tunnel has sent `bytes` in this period, and has long heard nothing.
     pub fn on_silence(&mut self, control: &Control, bytes: u64) {
-        // Any slower, and it would be long in noticing that the path is back.
+        // Any slower, and it would be long in noticing that the path is back. It then starts afresh.
         if self.rate > control.trickle() {
             self.signal.add(Counts { lost: bytes, ..Counts::default() });
+        } else {
+            self.law = Loop::new(control.settings.law);
         }
     }
 
-    /// Ends a period of `elapsed` seconds.
-    pub fn tick(&mut self, control: &Control, now: Time, elapsed: f64) {
+    /// Ends a period of `elapsed` seconds, over which the part `kept` of its peak is remembered.
+    pub fn tick(&mut self, control: &Control, now: Time, elapsed: f64, kept: f64) {
         self.turn(control, now, 1.0);
-        let kept = libm::exp2(-elapsed / (HALF_LIFE * control.period.as_secs_f64()));
         self.peak = (self.peak * kept).max(8.0 * std::mem::take(&mut self.used) as f64 / elapsed);
         if !self.law.knows_share() {
             self.rate = self.share(control);
@@ -96,8 +96,11 @@ impl Link {
     /// Lines 8 to 12 of Class 2, if there is feedback and `least` periods have passed. The destinations' proportions are of
     /// this link's bytes, and so add up to 1.
     fn turn(&mut self, control: &Control, now: Time, least: f64) {
+        if self.signal.is_empty() {
+            return;
+        }
         let periods = now.since(self.turned_at).as_secs_f64() / control.period.as_secs_f64();
-        if periods < least || self.signal.is_empty() {
+        if periods < least {
             return;
         }
         let signal = std::mem::take(&mut self.signal);

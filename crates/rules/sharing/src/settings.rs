@@ -59,7 +59,7 @@ pub struct Scc {
     pub in_tunnel: bool,
     /// A tunnel marks a packet that finds this many ahead of it.
     pub mark_at: u32,
-    /// Once a tunnel holds this many packets, each flow may have only one in it.
+    /// Once a tunnel holds this many packets, a flow adds one only as one of its own leaves.
     pub queue: u32,
 }
 
@@ -197,7 +197,7 @@ impl Control {
         8.0 * f64::from(self.fabric.packet_bytes) / self.period.as_secs_f64()
     }
 
-    /// A tunnel may always send this much, or it would never hear that there is room.
+    /// An entity may always send this much, or it would never hear that there is room.
     pub(crate) fn least_rate(&self) -> f64 {
         self.trickle() / 32.0
     }

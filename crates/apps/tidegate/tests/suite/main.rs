@@ -19,6 +19,7 @@ mod random;
 mod reference;
 mod reports;
 mod scheduling;
+mod sharing;
 mod statistics;
 mod sweeps;
 mod switches;

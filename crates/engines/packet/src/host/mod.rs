@@ -128,8 +128,8 @@ impl<'a> Hosts<'a> {
 
     #[inline]
     pub fn remove_receiver(&mut self, host: u32, slot: u32) -> Receiving {
-        let receiving = self.receivers.remove(slot as usize);
-        self.shim(host).into_iter().for_each(|shim| shim.inbound[receiving.inbound as usize].flows -= 1);
+        let mut receiving = self.receivers.remove(slot as usize);
+        self.shim(host).into_iter().for_each(|shim| shim.detach_inbound(&mut receiving.mouth));
         receiving
     }
 
@@ -187,7 +187,7 @@ impl<'a> Hosts<'a> {
     #[inline(never)]
     fn start(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
         if let Some(shim) = self.shims.get_mut(node) {
-            shim.on_start(now, slot, &mut self.senders[slot as usize], out);
+            shim.on_start(now, slot, &mut self.senders, out);
         }
         self.wake_sender(node, slot, now, out);
     }
@@ -202,7 +202,7 @@ impl<'a> Hosts<'a> {
         } else if sending.lane.is_some() {
             return self.drive_tunnelled(node, slot, now, out);
         }
-        sending.drive(now, (&mut self.nics[node], None), out, &mut self.ended);
+        sending.drive(now, &mut self.nics[node], out, &mut self.ended);
     }
 
     #[inline(always)]
@@ -260,7 +260,7 @@ impl<'a> Hosts<'a> {
         if !self.shims.is_empty() {
             return self.drive_tunnelled(node, packet.body.slot(), now, out);
         }
-        sending.drive(now, (&mut self.nics[node], None), out, &mut self.ended);
+        sending.drive(now, &mut self.nics[node], out, &mut self.ended);
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ use tidegate_units::Time;
 use super::End;
 use super::nic::Nic;
 use crate::annex::Annexes;
+use crate::shim::Mouth;
 use crate::wire::{Body, Outbox, Packet};
 
 pub(crate) struct Receiving {
@@ -14,8 +15,8 @@ pub(crate) struct Receiving {
     pub receiver: Receiver,
     /// When new payload last arrived.
     pub last_delivery: Time,
-    /// The index of its tunnel's receiving end, if it has one.
-    pub inbound: u32,
+    /// Unused unless it has a tunnel.
+    pub mouth: Mouth,
 }
 
 impl AsRef<End> for Receiving {

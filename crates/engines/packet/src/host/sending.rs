@@ -110,14 +110,15 @@ impl Sending {
 
     /// Sends all that may be sent now, and sets the timers for what comes next. It is not for a scheduled sender.
     #[inline(always)]
-    pub(super) fn drive(
-        &mut self,
-        now: Time,
-        outlet: Outlet<'_>,
-        out: &mut Outbox,
-        ended: &mut Vec<(Time, u32, u32)>,
-    ) {
-        let ready_at = self.send_ready(
+    pub fn drive(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
+        let ready_at = self.send_plain(now, (nic, None), out);
+        self.rest(now, ready_at, out, ended);
+    }
+
+    /// [`Sending::send_ready`], for a sender that is not scheduled.
+    #[inline(always)]
+    pub(super) fn send_plain(&mut self, now: Time, outlet: Outlet<'_>, out: &mut Outbox) -> Time {
+        self.send_ready(
             now,
             outlet,
             out,
@@ -129,8 +130,7 @@ impl Sending {
                 // RFC 3168 section 6.1.1 keeps the handshake from being marked.
                 Some(Packet::new(peer, label, bytes, class, sending.ecn_capable && kind == Kind::Data, body))
             },
-        );
-        self.rest(now, ready_at, out, ended);
+        )
     }
 
     /// Sends what `next` makes for as long as the sender is ready and its outlet has room. Returns when that is next so.
@@ -144,7 +144,7 @@ impl Sending {
     ) -> Time {
         loop {
             let ready_at = match (&queue, &self.lane) {
-                (Some(queue), Some(lane)) if !queue.admits(lane) => Time::NEVER,
+                (Some(_), Some(lane)) if lane.is_waiting => Time::NEVER,
                 (Some(_), _) => self.sender.ready_at(),
                 (None, _) => {
                     self.sender.ready_at().max(self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at))
@@ -165,6 +165,16 @@ impl Sending {
         }
     }
 
+    /// Returns whether it has ended.
+    #[inline(always)]
+    pub(super) fn report_end(&mut self, now: Time, ended: &mut Vec<(Time, u32, u32)>) -> bool {
+        let is_over = self.sender.state() != SenderState::Open;
+        if is_over && !std::mem::replace(&mut self.has_ended, true) {
+            ended.push((now, self.end.flow, self.end.entry));
+        }
+        is_over
+    }
+
     /// Sets its timers, or reports that it has ended.
     #[inline(always)]
     pub(super) fn rest(
@@ -174,10 +184,7 @@ impl Sending {
         out: &mut Outbox,
         ended: &mut Vec<(Time, u32, u32)>,
     ) {
-        if self.sender.state() != SenderState::Open {
-            if !std::mem::replace(&mut self.has_ended, true) {
-                ended.push((now, self.end.flow, self.end.entry));
-            }
+        if self.report_end(now, ended) {
             return;
         }
         self.ready.fire_by(ready_at, now, out);

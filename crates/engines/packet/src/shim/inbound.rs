@@ -1,55 +1,89 @@
 //! The receiving ends of tunnels.
 
+use slab::Slab;
 use tidegate_sharing::{Counts, Limit, Reporter};
 use tidegate_units::Time;
 
 use super::{Key, Notice, Post, Shim};
+use crate::host::Receiving;
 use crate::wire::{Outbox, Packet};
 
-pub(crate) struct Inbound {
+pub(super) struct Inbound {
     counts: Counts,
-    /// Packets have no room for a tunnel's sequence number, so the engine tells of each loss. It counts only once a later
-    /// packet arrives, as a gap would.
-    gap: u64,
     limit: Limit,
     key: Key,
-    pub flows: u32,
+    flows: u32,
     reporter: Reporter,
 }
 
+/// Where one flow comes out of its tunnel. It counts for the tunnel until the next tick, which spares the cache.
+#[derive(Default)]
+pub(crate) struct Mouth {
+    host: u32,
+    inbound: u32,
+    pub is_blocked: bool,
+    received: u64,
+    marked: u64,
+}
+
 impl Inbound {
-    pub fn on_loss(&mut self, packet: &Packet) {
-        self.gap += u64::from(packet.bytes());
+    fn collect(&mut self, mouth: &mut Mouth) {
+        self.counts.received += std::mem::take(&mut mouth.received);
+        self.counts.marked += std::mem::take(&mut mouth.marked);
     }
 }
 
 impl Shim<'_> {
-    /// A flow will arrive by the tunnel with `key`. Returns its index.
-    pub fn attach_inbound(&mut self, now: Time, key: Key) -> u32 {
+    /// A flow will arrive by the tunnel with `key`.
+    pub fn attach_inbound(&mut self, now: Time, key: Key) -> Mouth {
         let index = *self.inbound_by_key.entry(key).or_insert_with(|| {
             let limit = self.policy.tenancy.division(key.division).1.limit(key.peer, self.host);
             let (counts, reporter) = (Counts::default(), Reporter::new(now));
-            self.inbound.insert(Inbound { counts, gap: 0, limit, key, flows: 0, reporter }) as u32
+            self.inbound.insert(Inbound { counts, limit, key, flows: 0, reporter }) as u32
         });
-        self.inbound[index as usize].flows += 1;
-        index
+        let inbound = &mut self.inbound[index as usize];
+        inbound.flows += 1;
+        Mouth {
+            host: self.host,
+            inbound: index,
+            is_blocked: inbound.limit == Limit::Block,
+            ..Mouth::default()
+        }
     }
 
-    /// Counts a packet. Returns whether it is let in.
+    /// That flow has ended.
+    pub fn detach_inbound(&mut self, mouth: &mut Mouth) {
+        let inbound = &mut self.inbound[mouth.inbound as usize];
+        inbound.collect(mouth);
+        inbound.flows -= 1;
+    }
+
     #[inline]
-    pub fn receive(&mut self, now: Time, index: u32, packet: &Packet, out: &mut Outbox) -> bool {
-        self.keep_ticking(now, out);
-        let (Inbound { counts, gap, limit, .. }, bytes) =
-            (&mut self.inbound[index as usize], u64::from(packet.bytes()));
-        counts.received += bytes;
-        counts.marked += u64::from(packet.is_marked()) * bytes;
-        counts.lost += std::mem::take(gap);
-        *limit != Limit::Block
+    pub fn count(&mut self, now: Time, mouth: &mut Mouth, packet: &Packet, out: &mut Outbox) {
+        if mouth.received == 0 {
+            self.counting.push(packet.body.slot());
+            self.keep_ticking(now, out);
+        }
+        mouth.received += u64::from(packet.bytes());
+        mouth.marked += u64::from(packet.is_marked()) * u64::from(packet.bytes());
+    }
+
+    /// Packets have no room for a tunnel's sequence number, so the engine tells of each loss. As with a gap, it is reported
+    /// only along with packets that arrive.
+    pub fn on_loss(&mut self, mouth: &Mouth, packet: &Packet) {
+        self.inbound[mouth.inbound as usize].counts.lost += u64::from(packet.bytes());
     }
 
     /// Also frees the ends that have long been idle.
-    pub(super) fn send_feedback(&mut self, now: Time, post: &mut Post<'_>) {
-        self.inbound.retain(|_, Inbound { counts, limit, key, flows, reporter, .. }| {
+    pub(super) fn send_feedback(&mut self, now: Time, receivers: &mut Slab<Receiving>, post: &mut Post<'_>) {
+        for slot in self.counting.drain(..) {
+            // The slot may have passed to a flow of another host.
+            if let Some(receiving) = receivers.get_mut(slot as usize).filter(|it| it.mouth.host == self.host)
+            {
+                self.inbound[receiving.mouth.inbound as usize].collect(&mut receiving.mouth);
+            }
+        }
+        self.inbound.retain(|_, Inbound { counts, limit, key, flows, reporter }| {
             if let Some(feedback) = reporter.report(now, *counts, *limit) {
                 let notice = Notice::Feedback(Key { peer: self.host, ..*key }, feedback);
                 post.send(now, self.host, key.peer, notice);

@@ -19,10 +19,11 @@ use tidegate_units::Time;
 use tidegate_units::random::Seed;
 
 use self::inbound::Inbound;
+pub(crate) use self::inbound::Mouth;
 pub(crate) use self::notices::{Notice, Post};
 pub(crate) use self::tunnel::{Lane, Queue, Stage, Tunnel};
 use self::turns::Turns;
-use crate::host::{Sending, Timer};
+use crate::host::{End, Receiving, Sending, Timer};
 use crate::tenancy::{Directory, Tenancy, Topic};
 use crate::wire::Outbox;
 
@@ -51,23 +52,25 @@ struct Entity {
     rates: Member,
     /// Under SCC, the sum of its tunnels' reference weights.
     reference: f64,
-    /// Under Seawall, when its turns at the NIC so far end, in virtual time.
-    finish: f64,
 }
 
+/// What every packet touches comes first.
+#[repr(C, align(64))]
 pub(crate) struct Shim<'a> {
+    pub tunnels: Slab<Tunnel>,
+    /// Grows whenever the allowances of several tunnels may have changed.
+    version: u64,
+    pub turns: Turns,
     host: u32,
     policy: Policy<'a>,
     entities: Slab<Entity>,
     by_division: HashMap<u16, u32>,
-    pub tunnels: Slab<Tunnel>,
     by_key: HashMap<Key, u32>,
-    pub inbound: Slab<Inbound>,
+    inbound: Slab<Inbound>,
     inbound_by_key: HashMap<Key, u32>,
+    /// The slots of the receivers that have counted packets since the last tick.
+    counting: Vec<u32>,
     trackers: BTreeMap<Topic, Tracker>,
-    pub turns: Turns,
-    /// Changes whenever an allowance may have.
-    version: u32,
     /// How many tunnels it has ever opened.
     pub opened: u64,
     pub clock: Timer,
@@ -88,9 +91,10 @@ impl<'a> Shim<'a> {
             by_key: HashMap::default(),
             inbound: Slab::new(),
             inbound_by_key: HashMap::default(),
+            counting: Vec::new(),
             trackers: BTreeMap::new(),
             turns: Turns::new(policy.control, Timer::turns(layout, host)),
-            version: 0,
+            version: 1,
             opened: 0,
             clock: Timer::tick(layout, host),
             phase: Time(seed.named("phase").0 % policy.control.period.0),
@@ -136,8 +140,8 @@ impl<'a> Shim<'a> {
                 Allocator::new(control, now, listing.weights[usize::from(own.tenant)] * own.part);
             let candidates = listing.sources[usize::from(own.tenant)].len();
             allocator.set_cap(tenant.cap.map(|cap| member.part_of(control, cap, candidates)));
-            let entity =
-                Entity { division, allocator, weights: member, rates: member, reference: 0.0, finish: 0.0 };
+            let entity = Entity { division, allocator, weights: member, rates: member, reference: 0.0 };
+            self.turns.forgive(self.entities.vacant_key());
             self.entities.insert(entity) as u32
         })
     }
@@ -149,23 +153,29 @@ impl<'a> Shim<'a> {
         // What its last flow left behind is still sent, at the rate that it had.
         if tunnel.flows == 0 && std::mem::take(&mut tunnel.is_awake) {
             let entity = &mut self.entities[tunnel.entity as usize];
+            self.version += u64::from(entity.allocator.is_divided(self.policy.control));
             entity.allocator.rest(now, tunnel.id);
+            tunnel.stack.iter_mut().for_each(|stack| stack.flows.clear());
             entity.reference = (entity.reference - std::mem::take(&mut tunnel.reference)).max(0.0);
-            self.version = self.version.wrapping_add(1);
         }
     }
 
-    /// The flow of `sending`, in `slot`, starts.
-    pub fn on_start(&mut self, now: Time, slot: u32, sending: &mut Sending, out: &mut Outbox) {
-        let Some(lane) = &mut sending.lane else { return };
-        let tunnel = &mut self.tunnels[lane.tunnel as usize];
+    /// The flow of the sender in `slot` starts.
+    pub fn on_start(&mut self, now: Time, slot: u32, senders: &mut Slab<Sending>, out: &mut Outbox) {
+        let Sending { lane: Some(Lane { tunnel: index, .. }), end: End { label, .. }, .. } =
+            senders[slot as usize]
+        else {
+            return;
+        };
+        let tunnel = &mut self.tunnels[index as usize];
         if !std::mem::replace(&mut tunnel.is_awake, true) {
             let allocator = &mut self.entities[tunnel.entity as usize].allocator;
             tunnel.pacer.grant(allocator.wake(self.policy.control, now, tunnel.id));
-            self.version = self.version.wrapping_add(1);
+            self.version += u64::from(allocator.is_divided(self.policy.control));
+            tunnel.version = 0;
         }
         if self.policy.tenancy.is_stacked() {
-            self.declare(now, (slot, sending.end.label), lane);
+            self.declare(now, index, (slot, label), senders);
         }
         self.keep_ticking(now, out);
     }
@@ -202,12 +212,9 @@ impl<'a> Shim<'a> {
 
     /// A tunnel waits for room at the NIC. Entities take turns by weight, and under SCC so do their tunnels.
     pub fn line_up(&mut self, index: u32) {
-        let tunnel = &mut self.tunnels[index as usize];
-        let finish = match &mut tunnel.stack {
-            Some(stack) => &mut stack.finish,
-            None => &mut self.entities[tunnel.entity as usize].finish,
-        };
-        self.turns.join(index, finish, f64::from(tunnel.queue.next_bytes()) / tunnel.weight);
+        let tunnel = &self.tunnels[index as usize];
+        let owner = if tunnel.stack.is_some() { index } else { tunnel.entity };
+        self.turns.join(index, owner as usize, f64::from(tunnel.queue.next_bytes()) / tunnel.weight);
     }
 
     /// The directory has a new weight for a tenant.
@@ -225,14 +232,19 @@ impl<'a> Shim<'a> {
             .iter_mut()
             .filter(|(_, it)| is_own(it.key.division))
             .for_each(|(_, it)| it.weight = weight);
-        self.version = self.version.wrapping_add(1);
+        self.version += 1;
     }
 
     /// Runs one period's rules, and frees what has long been idle.
-    pub fn tick(&mut self, now: Time, senders: &mut Slab<Sending>, post: &mut Post<'_>) {
-        self.send_feedback(now, post);
+    pub fn tick(
+        &mut self,
+        now: Time,
+        (senders, receivers): (&mut Slab<Sending>, &mut Slab<Receiving>),
+        post: &mut Post<'_>,
+    ) {
+        self.send_feedback(now, receivers, post);
         self.trackers.retain(|_, tracker| tracker.tick(now));
-        for (_, tunnel) in &mut self.tunnels {
+        for (_, tunnel) in self.tunnels.iter_mut().filter(|(_, tunnel)| tunnel.sent > 0) {
             self.entities[tunnel.entity as usize]
                 .allocator
                 .on_sent(tunnel.id, std::mem::take(&mut tunnel.sent));
@@ -247,7 +259,7 @@ impl<'a> Shim<'a> {
             }
         }
         self.free_idle(now);
-        self.version = self.version.wrapping_add(1);
+        self.version += 1;
         for index in 0..self.tunnels.capacity() {
             if self.tunnels.contains(index) {
                 self.hasten(now, index as u32, post.out);

@@ -45,11 +45,10 @@ impl Shim<'_> {
         match notice {
             Notice::Feedback(key, feedback) => {
                 let Some(&index) = self.by_key.get(&key) else { return };
-                let tunnel = &self.tunnels[index as usize];
-                self.entities[tunnel.entity as usize]
-                    .allocator
-                    .on_feedback(control, now, tunnel.id, &feedback);
-                self.version = self.version.wrapping_add(1);
+                let tunnel = &mut self.tunnels[index as usize];
+                let allocator = &mut self.entities[tunnel.entity as usize].allocator;
+                self.version += u64::from(allocator.on_feedback(control, now, tunnel.id, &feedback));
+                tunnel.version = 0;
                 self.hasten(now, index, post.out);
             }
             Notice::Report(topic, from, report) => {
@@ -85,7 +84,7 @@ impl Shim<'_> {
         let (division, tenant) = tenancy.division(entity.division);
         let candidates = directory.read().sources[usize::from(division.tenant)].len();
         entity.allocator.set_cap(tenant.cap.map(|cap| entity.rates.part_of(control, cap, candidates)));
-        self.version = self.version.wrapping_add(1);
+        self.version += 1;
     }
 
     /// Sends an entity's reports to its trackers, if it has any and they are due.

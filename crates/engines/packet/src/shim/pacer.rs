@@ -7,9 +7,10 @@ use tidegate_sharing::Control;
 use tidegate_units::random::Seed;
 use tidegate_units::{Rate, Time};
 
-/// The timer is up to this many packets late, and no more than one part in so many of a period.
-const LATE_PACKETS: u64 = 4;
-const LATE_PARTS: u64 = 16;
+/// The timer is from half to all of this many packets late.
+const LATE_PACKETS: u64 = 6;
+/// It is never later than this many take at line rate. Many slow tunnels would make a ragged queue with their bursts.
+const LATEST_PACKETS: u64 = 50;
 
 pub(crate) struct Pacer {
     /// When the next packet may leave.
@@ -37,7 +38,9 @@ impl Pacer {
             self.due = now + Time(((self.due - now).0 as f64 * byte_picos / self.byte_picos) as u64);
         }
         let packets = Time((byte_picos * f64::from(control.fabric.packet_bytes)) as u64) * LATE_PACKETS;
-        (self.byte_picos, self.slack) = (byte_picos, packets.min(control.period / LATE_PARTS));
+        let latest =
+            control.fabric.line_rate.time_for(LATEST_PACKETS * u64::from(control.fabric.packet_bytes));
+        (self.byte_picos, self.slack) = (byte_picos, packets.min(latest).min(control.period / 2));
     }
 
     #[inline]
@@ -47,8 +50,8 @@ impl Pacer {
 
     #[inline]
     pub fn wake_at(&self) -> Time {
-        self.due
-            + Time(((u128::from(self.seed.numbered(self.due.0).0) * u128::from(self.slack.0)) >> 64) as u64)
+        let draw = self.seed.numbered(self.due.0).0 | 1 << 63;
+        self.due + Time(((u128::from(draw) * u128::from(self.slack.0)) >> 64) as u64)
     }
 
     #[inline]

@@ -1,12 +1,14 @@
 //! SCC's private congestion control at one host: its tunnels' weights, and the order of their flows.
 
+use std::ops::BitOr;
+
 use slab::Slab;
 use tidegate_arbitration::Purpose;
 use tidegate_fabric::Label;
 use tidegate_sharing::{Control, Objective, Transfer};
 use tidegate_units::Time;
 
-use super::{Lane, Policy, Shim};
+use super::{Lane, Policy, Shim, Tunnel};
 use crate::host::Sending;
 use crate::wire::Packet;
 
@@ -14,9 +16,7 @@ use crate::wire::Packet;
 #[derive(Default)]
 pub(crate) struct Stack {
     /// Its flows' slots and labels. Some may have ended since the last tick.
-    flows: Vec<(u32, Label)>,
-    /// When its turns at the NIC so far end, in virtual time.
-    pub finish: f64,
+    pub flows: Vec<(u32, Label)>,
 }
 
 impl Lane {
@@ -28,27 +28,57 @@ impl Lane {
         }
     }
 
-    fn take_place(&mut self, control: &Control, objective: Objective, now: Time) {
-        if control.settings.scc.in_tunnel {
-            self.rank = self.rank >> Packet::RANK_BITS << Packet::RANK_BITS
-                | objective.rank(now, &self.transfer(control));
+    /// Returns whether that is a new one.
+    fn take_place(&mut self, control: &Control, objective: Objective, now: Time) -> bool {
+        let (before, class) = (self.rank, self.rank >> Packet::RANK_BITS << Packet::RANK_BITS);
+        self.rank = class | objective.rank(now, &self.transfer(control));
+        self.rank != before
+    }
+}
+
+/// The lane of a flow that is still open.
+fn lane_of(senders: &mut Slab<Sending>, (slot, label): (u32, Label)) -> Option<&mut Lane> {
+    senders.get_mut(slot as usize).filter(|sending| sending.end.label == label)?.lane.as_mut()
+}
+
+impl Tunnel {
+    /// In-tunnel scheduling: sorts its packets by their flows' places as of now. A lone flow needs none.
+    fn schedule(&mut self, control: &Control, objective: Objective, now: Time, senders: &mut Slab<Sending>) {
+        let Some(stack) =
+            self.stack.as_ref().filter(|it| it.flows.len() > 1 && control.settings.scc.in_tunnel)
+        else {
+            return;
+        };
+        let moves =
+            |&flow| lane_of(senders, flow).is_some_and(|lane| lane.take_place(control, objective, now));
+        if stack.flows.iter().map(moves).fold(false, BitOr::bitor) {
+            let packets = self.queue.packets.make_contiguous();
+            for queued in packets.iter_mut() {
+                queued.rank = lane_of(senders, (queued.slot, queued.packet.label()))
+                    .map_or(queued.rank, |lane| lane.rank);
+            }
+            packets.sort_by_key(|queued| queued.rank);
         }
     }
 }
 
 impl Shim<'_> {
     /// A flow has started. Its tunnel's weight does not wait for the next tick.
-    pub(super) fn declare(&mut self, now: Time, flow: (u32, Label), lane: &mut Lane) {
-        let (Policy { control, tenancy, .. }, tunnel) =
-            (self.policy, &mut self.tunnels[lane.tunnel as usize]);
+    pub(super) fn declare(&mut self, now: Time, index: u32, flow: (u32, Label), senders: &mut Slab<Sending>) {
+        let (Policy { control, tenancy, .. }, tunnel) = (self.policy, &mut self.tunnels[index as usize]);
         let objective = tenancy.division(tunnel.key.division).0.objective;
-        tunnel.stack.iter_mut().for_each(|stack| stack.flows.push(flow));
-        lane.take_place(control, objective, now);
+        let (Some(stack), Some(lane)) = (&mut tunnel.stack, lane_of(senders, flow)) else { return };
+        self.turns.forgive(index as usize);
         let reference = objective.reference(control, now, std::iter::once(lane.transfer(control)), 0);
+        stack.flows.push(flow);
+        if stack.flows.len() == 2 {
+            tunnel.schedule(control, objective, now, senders);
+        } else if control.settings.scc.in_tunnel {
+            lane.take_place(control, objective, now);
+        }
         tunnel.reference += reference;
         self.entities[tunnel.entity as usize].reference += reference;
-        self.scale(lane.tunnel as usize);
-        self.version = self.version.wrapping_add(1);
+        self.scale(index as usize);
     }
 
     /// Equation 6.4.
@@ -60,38 +90,25 @@ impl Shim<'_> {
         tunnel.weight =
             tunnel.reference * entity.weights.scale(weight, entity.reference.max(tunnel.reference));
         entity.allocator.set_tunnel_weight(tunnel.id, tunnel.weight);
+        tunnel.version = 0;
     }
 
     /// The start of a decision slot: takes stock of each tunnel's flows.
     pub(super) fn review(&mut self, now: Time, senders: &mut Slab<Sending>) {
         let Policy { control, tenancy, .. } = self.policy;
         self.entities.iter_mut().for_each(|(_, entity)| entity.reference = 0.0);
-        for (_, tunnel) in &mut self.tunnels {
+        for (_, tunnel) in self.tunnels.iter_mut().filter(|(_, tunnel)| tunnel.is_awake) {
             let (Some(stack), objective) =
                 (&mut tunnel.stack, tenancy.division(tunnel.key.division).0.objective)
             else {
                 continue;
             };
-            stack.flows.retain(|&(slot, label)| {
-                let sending = senders.get_mut(slot as usize).filter(|sending| sending.end.label == label);
-                sending
-                    .and_then(|it| it.lane.as_mut())
-                    .map(|lane| lane.take_place(control, objective, now))
-                    .is_some()
-            });
-            let lane = |slot: u32, label| {
-                senders.get(slot as usize).filter(|it| it.end.label == label)?.lane.as_ref()
-            };
+            stack.flows.retain(|&flow| lane_of(senders, flow).is_some());
             let flows =
-                stack.flows.iter().filter_map(|&(slot, label)| Some(lane(slot, label)?.transfer(control)));
+                stack.flows.iter().filter_map(|&flow| Some(lane_of(senders, flow)?.transfer(control)));
             tunnel.reference = objective.reference(control, now, flows, tunnel.queue.packets.len());
             self.entities[tunnel.entity as usize].reference += tunnel.reference;
-
-            let packets = tunnel.queue.packets.make_contiguous();
-            for queued in packets.iter_mut() {
-                queued.rank = lane(queued.slot, queued.packet.label()).map_or(queued.rank, |lane| lane.rank);
-            }
-            packets.sort_by_key(|queued| queued.rank);
+            tunnel.schedule(control, objective, now, senders);
         }
         for index in 0..self.tunnels.capacity() {
             if self.tunnels.get(index).is_some_and(|tunnel| tunnel.reference > 0.0) {

@@ -23,6 +23,8 @@ pub(crate) enum Stage {
     InLine,
 }
 
+/// What every packet touches comes first.
+#[repr(C)]
 pub(crate) struct Tunnel {
     pub queue: Queue,
     pub pacer: Pacer,
@@ -31,8 +33,10 @@ pub(crate) struct Tunnel {
     pub is_blocked: bool,
     /// Whether a flow has started in it since it last had none.
     pub(super) is_awake: bool,
-    /// That of its shim when its pacer was set.
-    pub(super) version: u32,
+    /// That of its shim when its pacer was set, or 0 if that must be done again.
+    pub(super) version: u64,
+    /// The slot of the sender whose packet last left.
+    pub last_slot: u32,
     /// The bytes of data in this period.
     pub sent: u64,
     /// What its turns at the NIC go by.
@@ -63,6 +67,7 @@ impl Tunnel {
             is_blocked: false,
             is_awake: false,
             version: 0,
+            last_slot: 0,
             sent: 0,
             weight: policy.directory.read().weights
                 [usize::from(policy.tenancy.division(key.division).0.tenant)],
@@ -89,17 +94,12 @@ pub(crate) struct Queued {
 /// Packets in order of rank, and then of arrival. None is dropped: a full queue makes flows wait, as a socket would.
 pub(crate) struct Queue {
     pub(super) packets: VecDeque<Queued>,
-    /// From this length, a flow may have only one packet in it. Under Seawall that is always, and so flows take turns.
+    /// From this length, a flow adds a packet only as one of its own leaves. Under Seawall that is always, and so flows take turns.
     limit: u32,
     mark_at: u32,
 }
 
 impl Queue {
-    #[inline]
-    pub fn admits(&self, lane: &Lane) -> bool {
-        lane.held == 0 || self.packets.len() < self.limit as usize
-    }
-
     /// The switches' marks are for the tunnel. Its flows see only those that it makes here (SCC, section 6.2).
     #[inline]
     pub fn push(&mut self, now: Time, packet: Packet, slot: u32, lane: &mut Lane) {
@@ -121,6 +121,7 @@ impl Queue {
             self.packets.insert(ahead, queued)
         }
         lane.held += 1;
+        lane.is_waiting = self.packets.len() >= self.limit as usize;
     }
 
     #[inline]
@@ -145,6 +146,8 @@ pub(crate) struct Lane {
     pub tunnel: u32,
     /// How many of its packets wait there.
     held: u32,
+    /// Whether it has found the queue full, and so waits until one of them leaves.
+    pub is_waiting: bool,
     pub(super) rank: u32,
     /// When the last packet that left was sent, when it left, and the longest that any has waited.
     last_sent: Time,
@@ -156,15 +159,31 @@ pub(crate) struct Lane {
 }
 
 impl Lane {
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        self.last_left.0
+    }
+
     /// A flow of a later `class` waits for those of earlier ones.
     pub fn new(tunnel: u32, class: u8, bytes: Option<u64>, deadline: Option<Time>) -> Self {
         let [last_sent, last_left, longest_wait] = [Time::ZERO; 3];
         let rank = u32::from(class) << Packet::RANK_BITS;
-        Self { tunnel, held: 0, rank, last_sent, last_left, longest_wait, remaining: bytes, deadline }
+        Self {
+            tunnel,
+            held: 0,
+            is_waiting: false,
+            rank,
+            last_sent,
+            last_left,
+            longest_wait,
+            remaining: bytes,
+            deadline,
+        }
     }
 
     #[inline]
     pub fn on_left(&mut self, now: Time, queued: &Queued, payload: u16) {
+        self.is_waiting = false;
         (self.held, self.last_sent, self.last_left) = (self.held - 1, queued.sent, now);
         self.longest_wait = self.longest_wait.max(now - queued.sent);
         self.remaining = self.remaining.map(|bytes| bytes.saturating_sub(payload.into()));

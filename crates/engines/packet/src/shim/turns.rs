@@ -25,6 +25,8 @@ pub(crate) struct Turns {
     /// The bits of each one's virtual start, which order like the number, and its index.
     line: BinaryHeap<Reverse<(u64, u32)>>,
     virtual_time: f64,
+    /// When each owner's turns so far end.
+    finishes: Vec<f64>,
     /// What the NIC may hold, and what it is known to have room for.
     limit: i64,
     room: i64,
@@ -42,6 +44,7 @@ impl Turns {
         Self {
             line: BinaryHeap::new(),
             virtual_time: 0.0,
+            finishes: Vec::new(),
             limit,
             room: 0,
             packet_bytes: control.fabric.packet_bytes,
@@ -85,12 +88,18 @@ impl Turns {
         self.timer.fire_by(self.opens_at, now, out);
     }
 
-    /// A tunnel joins for a turn of `length`, after those of its owner, which end at `finish`.
+    /// A tunnel joins for a turn of `length`, after those of its `owner`, which is a small number.
     #[inline]
-    pub fn join(&mut self, tunnel: u32, finish: &mut f64, length: f64) {
-        let start = finish.max(self.virtual_time);
-        *finish = start + length;
+    pub fn join(&mut self, tunnel: u32, owner: usize, length: f64) {
+        self.finishes.resize(self.finishes.len().max(owner + 1), 0.0);
+        let start = self.finishes[owner].max(self.virtual_time);
+        self.finishes[owner] = start + length;
         self.line.push(Reverse((start.to_bits(), tunnel)));
+    }
+
+    /// Drops what an owner owes for its past turns, since those were at another weight or somebody else's.
+    pub fn forgive(&mut self, owner: usize) {
+        self.finishes.get_mut(owner).into_iter().for_each(|finish| *finish = 0.0);
     }
 
     #[inline]

@@ -1,8 +1,9 @@
-//! Class 1, the strawman: weighted additive increase, multiplicative decrease. The paper gives no constants.
+//! Class 1, the strawman: weighted additive increase, multiplicative decrease. The paper gives no constants; these did best
+//! of a few tried.
 
 use super::Step;
 
-const ALPHA: f64 = 0.2;
+const ALPHA: f64 = 0.1;
 /// What a weight of 1 adds each period, as a part of the line rate.
 const INCREASE: f64 = 0.002;
 

@@ -1,16 +1,17 @@
-//! Class 3: DCTCP's smoothed decrease, and CUBIC's concave and then convex increase. The paper gives no constants.
+//! Class 3: DCTCP's smoothed decrease, and CUBIC's concave and then convex increase. The paper gives no constants;
+//! these did best of a few tried.
 
 use tidegate_units::Time;
 
 use super::Step;
 
-const ALPHA: f64 = 0.5;
-const GAMMA: f64 = 0.25;
+const ALPHA: f64 = 0.2;
+const GAMMA: f64 = 0.5;
 const DELTA: f64 = 0.05;
 /// T_s, in periods.
-const SETTLING: f64 = 20.0;
+const SETTLING: f64 = 4.0;
 /// The unit of `inc`, as a part of the line rate.
-const INCREASE: f64 = 0.000_5;
+const INCREASE: f64 = 0.000_2;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Cubic {

@@ -70,28 +70,30 @@ impl Price {
     pub fn next(&mut self, rate: f64, step: &Step<'_>) -> f64 {
         let Step { control, signal, part, .. } = *step;
         let (crowding, lost) = (crowding(rate, step), signal.lost / signal.sent);
-        let marked = (signal.marked / signal.sent + lost).max(loss_as_marks(
-            lost,
-            crowding,
-            rate / control.line_rate(),
-        ));
+        let by_loss = loss_as_marks(lost, crowding, rate / control.line_rate());
+        let (price, marked) = (price(crowding), (signal.marked / signal.sent + lost).max(by_loss));
         // Low rates take shorter steps, or the fate of single packets would throw them about.
-        let (price, scale) = (price(crowding), control.settings.gain / libm::cbrt(1.0 + crowding / 90.0));
+        let scale = control.settings.gain / libm::cbrt(1.0 + crowding / 90.0);
+        let packets = rate / control.trickle();
 
         let mean = self.mean.get_or_insert(price);
         *mean += part * (marked - *mean) / MEMORY * (1.0 - self.overshoot / 0.05).max(0.0);
-        let steady = scale * (QUICK_GAIN * (price - marked) + SLOW_GAIN * (price - *mean) - LOSS_GAIN * lost);
+        let pull = QUICK_GAIN * (price - marked) + SLOW_GAIN * (price - *mean) - LOSS_GAIN * lost;
+        let steady = pull * scale * (packets / 3.0).min(1.0).sqrt();
 
-        // When marks are overdue, there is room to be taken.
+        // When marks are overdue, there is room to be taken. Near the line rate there cannot be much.
         let (up, usual) = (scale * QUICK_GAIN * price.max(0.09), scale * QUICK_GAIN * (2.5 + 4.5 * price));
-        let haste = (HASTE * usual * (self.climb - 1.0)).clamp(0.0, MOST_UP) * (1.0 - marked);
+        let most = MOST_UP * (1.0 - 1.5 / crowding).max(0.25);
+        let haste = (HASTE * usual * (self.climb - 1.0)).clamp(0.0, most) * (1.0 - marked);
         *mean += (price - *mean) * haste;
         self.overshoot = haste.max(0.6 * self.overshoot);
         let kept = (1.0 - marked / price.clamp(0.09, 0.3)).max(0.0);
         self.climb = (self.climb + part * (up + haste) / usual).min(FULL_CLIMB) * kept;
 
         let change = (steady + haste - self.retreat(step)).clamp(-3.0, MOST_UP);
-        rate * libm::exp(part * change + self.relieve(control, marked))
+        // So many compete that their weights add up to 1 at least.
+        let rate = if self.is_flooding { rate.min(step.weight * control.line_rate()) } else { rate };
+        rate * libm::exp(part * change + self.relieve(control, marked * (packets / 6.0).min(1.0)))
     }
 
     /// The further step down in a flood.
