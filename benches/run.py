@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import engine
+import sharing
 import workbench
 from timing import ROOT
 
@@ -18,6 +19,8 @@ PARTS = {
     "scale": engine.scale,
     "schemes": engine.schemes,
     "features": engine.features,
+    "sharing": sharing.speed,
+    "shares": sharing.accuracy,
     "sweeps": workbench.sweeps,
     "reports": workbench.reports,
     "python": workbench.python,

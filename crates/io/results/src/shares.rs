@@ -7,7 +7,7 @@ use crate::TenantSummary;
 
 /// A tenant is at its share within this part of it. A change in its ideal by more is one to converge on.
 const TOLERANCE: f64 = 0.1;
-/// Its throughput is judged over this many intervals.
+/// Its throughput is judged over this many intervals, in spells of three times as many.
 const WINDOW: usize = 10;
 
 /// A start, an end, the payload in between, and the ideal payload.
@@ -30,7 +30,7 @@ fn convergence(intervals: &[Interval]) -> Result<Option<Time>, ()> {
     };
     let spells = intervals.chunk_by(|before, after| is_near(ideal(after), ideal(before)));
     let mut longest = None;
-    for spell in spells.filter(|spell| spell.len() >= WINDOW && ideal(&spell[0]) > 0.0) {
+    for spell in spells.filter(|spell| spell.len() >= 3 * WINDOW && ideal(&spell[0]) > 0.0) {
         let has_settled =
             |&from: &usize| is_at_share(&spell[from..from + WINDOW]) && is_at_share(&spell[from..]);
         let settled = (0..=spell.len() - WINDOW).find(has_settled).ok_or(())?;
@@ -78,11 +78,11 @@ mod tests {
     fn convergence_is_the_longest_wait_after_a_lasting_change() {
         // Ten intervals with one empty are just within a tenth.
         assert_eq!(
-            converges(&[(3, 0, 100), (20, 100, 100), (6, 0, 50), (20, 50, 50)]),
+            converges(&[(3, 0, 100), (30, 100, 100), (6, 0, 50), (30, 50, 50)]),
             Ok(Some(Time::secs(5)))
         );
-        assert_eq!(converges(&[(20, 100, 100), (9, 0, 50), (20, 0, 0)]), Ok(Some(Time::ZERO)));
-        assert_eq!(converges(&[(20, 100, 100), (20, 100, 50)]), Err(()));
-        assert_eq!(converges(&[(9, 100, 100)]), Ok(None));
+        assert_eq!(converges(&[(30, 100, 100), (29, 0, 50), (30, 0, 0)]), Ok(Some(Time::ZERO)));
+        assert_eq!(converges(&[(30, 100, 100), (30, 100, 50)]), Err(()));
+        assert_eq!(converges(&[(29, 100, 100)]), Ok(None));
     }
 }

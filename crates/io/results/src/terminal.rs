@@ -23,7 +23,8 @@ impl Display for Summary {
         }
         write!(f, "; {}", counted(self.drops, "drop", "s"))?;
         if self.link_drops > 0 {
-            write!(f, ", {} lost to failed links", grouped(self.link_drops))?;
+            let blocks = if self.tenants.is_empty() { "" } else { " or blocks" };
+            write!(f, ", {} lost to failed links{blocks}", grouped(self.link_drops))?;
         }
         if self.detours > 0 {
             write!(f, ", {}", counted(self.detours, "detour", "s"))?;

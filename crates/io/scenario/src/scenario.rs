@@ -112,14 +112,10 @@ pub(crate) fn read(
     let carriage = carriage(&drafts, &network, &fabric, (tenants.defers(), !outages.is_empty()), &mut notes)?;
     put(&mut resolved, "transport", Some(choice.resolved(drafts.iter().map(|draft| &draft.choice), &fabric)));
     let Fabric { line_rate, switch_drain: drain, .. } = fabric;
-    let shared = tidegate_sharing::Fabric { line_rate, base_rtt, drain, packet_bytes: scale.packet_bytes };
-    let tenancy = tenants.tenancy(
-        &drafts,
-        &weights,
-        (network.topology().hosts(), shared),
-        &mut resolved,
-        &mut notes,
-    )?;
+    let least_rate = network.topology().links().iter().fold(line_rate, |least, link| least.min(link.rate));
+    let shared =
+        tidegate_sharing::Fabric { line_rate, least_rate, base_rtt, drain, packet_bytes: scale.packet_bytes };
+    let tenancy = tenants.tenancy(&drafts, &weights, (&network, shared), &mut resolved, &mut notes)?;
     put(&mut resolved, "traffic", Some(group_tables));
     put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
     let subjects = probe::Subjects { topology: network.topology(), groups: &groups, duration, base_rtt };

@@ -6,12 +6,12 @@
 pub mod cubic;
 pub mod d2tcp;
 pub mod dctcp;
+mod fixed;
 mod interface;
 pub mod l2dct;
 pub mod newreno;
 mod registry;
-mod unlimited;
 
+pub use fixed::FixedWindow;
 pub use interface::{Ack, Algorithm, Cause, Congestion, Control, Controller, Path};
 pub use registry::{AnyController, Factory, Registrar, register_builtins};
-pub use unlimited::Unlimited;

@@ -118,9 +118,21 @@ impl Allocator {
         whole.awake > 1 && (is_limited || control.settings.kind == Kind::Seawall)
     }
 
-    /// How long a tunnel has been at rest and silent, as of the last tick.
-    pub fn idle_for(&self, tunnel: TunnelId) -> Time {
-        self.ticked_at.since(self.tunnels[tunnel.0 as usize].active_at)
+    fn own_links(&self, tunnel: TunnelId) -> impl Iterator<Item = &Link> {
+        self.tunnels[tunnel.0 as usize].path[1..].iter().map(|&(link, _)| &self.links[link as usize])
+    }
+
+    /// Whether a tunnel had long been at rest and silent by the last tick. One that has met congestion is kept for longer, or
+    /// its entity could gain a fresh start by pausing.
+    pub fn has_expired(&self, control: &Control, tunnel: TunnelId) -> bool {
+        let idle = self.ticked_at.since(self.tunnels[tunnel.0 as usize].active_at);
+        idle >= control.lifetime()
+            && (idle >= control.lifetime() * 16 || !self.own_links(tunnel).any(Link::knows_share))
+    }
+
+    /// Whether a tunnel has any use for a weight: it has lately met congestion, or is too new to tell.
+    pub fn is_contested(&self, tunnel: TunnelId) -> bool {
+        self.own_links(tunnel).any(Link::is_contested)
     }
 
     /// A tunnel has something to send. Returns the bytes that it may send at once, besides its rate.
@@ -159,14 +171,14 @@ impl Allocator {
     }
 
     /// Changes the entity's weight.
-    pub fn set_weight(&mut self, weight: f64) {
-        self.links.iter_mut().for_each(|(_, link)| link.set_weight(weight));
+    pub fn set_weight(&mut self, control: &Control, weight: f64) {
+        self.links.iter_mut().for_each(|(_, link)| link.set_weight(control, weight));
     }
 
     /// Changes the weight on one tunnel's links. That is for SCC, where no other crosses them.
-    pub fn set_tunnel_weight(&mut self, tunnel: TunnelId, weight: f64) {
+    pub fn set_tunnel_weight(&mut self, control: &Control, tunnel: TunnelId, weight: f64) {
         for &(link, _) in &self.tunnels[tunnel.0 as usize].path[1..] {
-            self.links[link as usize].set_weight(weight);
+            self.links[link as usize].set_weight(control, weight);
         }
     }
 

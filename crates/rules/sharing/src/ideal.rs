@@ -96,7 +96,7 @@ impl Problem {
                     Load::Fixed(rate) => fixed += rate,
                     Load::Flow(flow, offer) => {
                         offers[offer] = f64::INFINITY;
-                        wants.push((offer, self.want(flow, offers).min(2.0 * capacity)));
+                        wants.push((offer, self.want(flow, offers).min(2.0 * capacity + 1.0)));
                     }
                 }
             }

@@ -5,6 +5,9 @@ use tidegate_units::Time;
 use crate::law::{Loop, Signal, Step};
 use crate::{Control, Counts};
 
+/// Marks come far more often than this where a link is shared.
+const CLEAR_TURNS: u8 = 48;
+
 pub(crate) struct Link {
     pub id: u64,
     pub weight: f64,
@@ -15,6 +18,8 @@ pub(crate) struct Link {
     signal: Signal,
     reports: u32,
     turned_at: Time,
+    /// The turns since one had a mark or a loss.
+    clear_turns: u8,
     /// The bytes sent in this period, and the highest rate of late.
     pub used: u64,
     peak: f64,
@@ -38,6 +43,7 @@ impl Link {
             signal: Signal::default(),
             reports: 0,
             turned_at: now,
+            clear_turns: 0,
             used: 0,
             peak: 0.0,
             tunnels: 0,
@@ -56,9 +62,20 @@ impl Link {
         self.rate.min(self.clamp(control))
     }
 
-    pub fn set_weight(&mut self, weight: f64) {
+    /// Whether it has lately met congestion, or is too new to tell.
+    pub fn is_contested(&self) -> bool {
+        self.clear_turns < CLEAR_TURNS
+    }
+
+    /// Whether it has learnt something that a new loop would not know.
+    pub fn knows_share(&self) -> bool {
+        self.law.knows_share()
+    }
+
+    pub fn set_weight(&mut self, control: &Control, weight: f64) {
         if self.law.knows_share() {
-            self.rate *= weight / self.weight;
+            // Its rivals' weights may have fallen too, and from a trickle it would be long in finding out.
+            self.rate = (self.rate * weight / self.weight).max(self.rate.min(control.trickle()));
         }
         self.weight = weight;
     }
@@ -104,6 +121,7 @@ impl Link {
             return;
         }
         let signal = std::mem::take(&mut self.signal);
+        self.clear_turns = if signal.is_clear() { self.clear_turns.saturating_add(1) } else { 0 };
         let step = Step { control, now, weight: self.weight, signal, part: periods.min(1.0) };
         self.rate = self.law.next(self.rate, &step).max(self.weight.min(1.0) * control.least_rate());
         (self.reports, self.turned_at) = (0, now);

@@ -76,7 +76,7 @@ pub struct Settings {
     /// What enforces the weights.
     pub kind: Kind,
     /// How often receivers report. By default 10 ms under Seawall, or two round trips through a full buffer if that is more.
-    /// Under SCC, three empty round trips or the time of 80 packets.
+    /// Under SCC, three empty round trips or the time of 80 packets on the slowest link, up to 10 ms.
     pub period: Option<Time>,
     /// How a rate answers to feedback.
     pub law: Law,
@@ -119,6 +119,8 @@ impl Default for Settings {
 pub struct Fabric {
     /// The rate of the fastest host's link.
     pub line_rate: Rate,
+    /// That of the slowest link.
+    pub least_rate: Rate,
     /// The round trip with empty queues.
     pub base_rtt: Time,
     /// The longest that a switch port takes to drain a full buffer.
@@ -159,7 +161,7 @@ impl Settings {
             Kind::None => return None,
             Kind::Seawall => ((fabric.slowest_rtt() * 2).max(Time::millis(10)), fabric.line_rate.0 / 16),
             Kind::Scc => {
-                let packets = fabric.line_rate.time_for(80 * u64::from(fabric.packet_bytes));
+                let packets = fabric.time_for(80).min(Time::millis(10));
                 (packets.max(fabric.base_rtt * 3), fabric.line_rate.0)
             }
         };
@@ -175,6 +177,11 @@ impl Settings {
 }
 
 impl Fabric {
+    /// The time of some full packets on the slowest link.
+    pub fn time_for(&self, packets: u64) -> Time {
+        self.least_rate.time_for(packets * u64::from(self.packet_bytes))
+    }
+
     /// Buffers that are meant to be infinite count for 25 ms.
     fn slowest_rtt(&self) -> Time {
         self.base_rtt + self.drain.min(Time::millis(25))

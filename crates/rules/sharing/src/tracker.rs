@@ -146,29 +146,29 @@ impl Member {
             return;
         }
         (self.elected, self.unanswered.0) = (tally.candidate, 0);
-        // A tracker that has just taken over knows too few.
-        if tally.is_settled || self.tally.is_none_or(|known| !known.is_settled) {
+        // A tracker that has only just begun knows too few.
+        if tally.is_settled {
             let (sum, count) = tally.others;
-            let is_fresh =
-                count == 0 || self.tally.is_none_or(|known| !known.is_settled || known.others.1 == 0);
+            let is_fresh = count == 0 || self.tally.is_none_or(|known| known.others.1 == 0);
             self.usual = if is_fresh { sum } else { self.usual + (sum - self.usual) / MEMORY };
             self.tally = Some(*tally);
         }
     }
 
     /// SCC's equation 6.3: what the reference weights of its tunnels, which add up to `own`, are multiplied by so that
-    /// those of the division add up to `weight`. Without a tracker it goes by the last tally.
+    /// those of the division add up to `weight`. Without a tracker it goes by the last tally, and before any
+    /// it takes all the `candidates` to be like itself.
     ///
     /// The paper takes the others' latest sum. One short flow anywhere would then shake every tunnel's rate.
-    pub fn scale(&self, weight: f64, own: f64) -> f64 {
-        weight / (own + self.usual)
+    pub fn scale(&self, weight: f64, own: f64, candidates: usize) -> f64 {
+        weight / self.tally.map_or(own * candidates as f64, |_| own + self.usual)
     }
 
     /// Its part of a tenant's `cap`, by the rates that it and the others have reported. Until it has heard, that is an even
     /// part among all the `candidates`.
     pub fn part_of(&self, control: &Control, cap: Rate, candidates: usize) -> Rate {
         let own = self.reported.0;
-        let part = match self.tally.filter(|tally| tally.is_settled) {
+        let part = match self.tally {
             Some(Tally { others: (sum, count), .. }) => claim(control, own, own + sum, count + 1),
             None => 1.0 / candidates as f64,
         };

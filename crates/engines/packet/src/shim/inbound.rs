@@ -2,7 +2,7 @@
 
 use slab::Slab;
 use tidegate_sharing::{Counts, Limit, Reporter};
-use tidegate_units::Time;
+use tidegate_units::{Rate, Time};
 
 use super::{Key, Notice, Post, Shim};
 use crate::host::Receiving;
@@ -84,7 +84,18 @@ impl Shim<'_> {
             }
         }
         self.inbound.retain(|_, Inbound { counts, limit, key, flows, reporter }| {
-            if let Some(feedback) = reporter.report(now, *counts, *limit) {
+            // Under SCC a sender may have a tunnel for each objective, and they split the cap.
+            let limit = match *limit {
+                Limit::Cap(rate) => {
+                    let siblings =
+                        self.policy.tenancy.siblings(key.division).map(|division| Key { division, ..*key });
+                    Limit::Cap(Rate::MIN.max(Rate(
+                        rate.0 / siblings.filter(|key| self.inbound_by_key.contains_key(key)).count() as u64,
+                    )))
+                }
+                other => other,
+            };
+            if let Some(feedback) = reporter.report(now, *counts, limit) {
                 let notice = Notice::Feedback(Key { peer: self.host, ..*key }, feedback);
                 post.send(now, self.host, key.peer, notice);
             }

@@ -50,7 +50,7 @@ struct Entity {
     /// Its place in the count of its division's weights, and in that of its tenant's rates.
     weights: Member,
     rates: Member,
-    /// Under SCC, the sum of its tunnels' reference weights.
+    /// Under SCC, the sum of the reference weights of its tunnels that count.
     reference: f64,
 }
 
@@ -156,7 +156,8 @@ impl<'a> Shim<'a> {
             self.version += u64::from(entity.allocator.is_divided(self.policy.control));
             entity.allocator.rest(now, tunnel.id);
             tunnel.stack.iter_mut().for_each(|stack| stack.flows.clear());
-            entity.reference = (entity.reference - std::mem::take(&mut tunnel.reference)).max(0.0);
+            entity.reference = (entity.reference - std::mem::take(&mut tunnel.counted)).max(0.0);
+            tunnel.reference = 0.0;
         }
     }
 
@@ -226,7 +227,7 @@ impl<'a> Shim<'a> {
         }
         let is_own = |division| tenancy.division(division).0.tenant == tenant;
         for (_, entity) in self.entities.iter_mut().filter(|(_, entity)| is_own(entity.division)) {
-            entity.allocator.set_weight(weight);
+            entity.allocator.set_weight(self.policy.control, weight);
         }
         self.tunnels
             .iter_mut()
@@ -275,7 +276,7 @@ impl<'a> Shim<'a> {
             let allocator = &mut self.entities[tunnel.entity as usize].allocator;
             let is_kept = tunnel.flows > 0
                 || tunnel.stage != Stage::Empty
-                || allocator.idle_for(tunnel.id) < self.policy.control.lifetime();
+                || !allocator.has_expired(self.policy.control, tunnel.id);
             if !is_kept {
                 allocator.close(now, tunnel.id);
                 self.by_key.remove(&tunnel.key);

@@ -8,8 +8,9 @@ use tidegate_fabric::Label;
 use tidegate_sharing::{Control, Objective, Transfer};
 use tidegate_units::Time;
 
-use super::{Lane, Policy, Shim, Tunnel};
+use super::{Entity, Lane, Policy, Shim, Tunnel};
 use crate::host::Sending;
+use crate::tenancy::Listing;
 use crate::wire::Packet;
 
 /// What a tunnel has besides under SCC.
@@ -77,19 +78,29 @@ impl Shim<'_> {
             lane.take_place(control, objective, now);
         }
         tunnel.reference += reference;
-        self.entities[tunnel.entity as usize].reference += reference;
-        self.scale(index as usize);
+        Self::count_toward_division(&mut self.entities[tunnel.entity as usize], tunnel);
+        self.scale(index as usize, &self.policy.directory.read());
+    }
+
+    /// Adds a tunnel's reference weight to its entity's. In the paper all count, and then one that meets no congestion
+    /// takes weight from those that do.
+    fn count_toward_division(entity: &mut Entity, tunnel: &mut Tunnel) {
+        let counted = if entity.allocator.is_contested(tunnel.id) { tunnel.reference } else { 0.0 };
+        entity.reference =
+            (entity.reference + counted - std::mem::replace(&mut tunnel.counted, counted)).max(counted);
     }
 
     /// Equation 6.4.
-    fn scale(&mut self, index: usize) {
-        let (Policy { tenancy, directory, .. }, tunnel) = (self.policy, &mut self.tunnels[index]);
+    fn scale(&mut self, index: usize, listing: &Listing) {
+        let (Policy { control, tenancy, .. }, tunnel) = (self.policy, &mut self.tunnels[index]);
         let (entity, (division, _)) =
             (&mut self.entities[tunnel.entity as usize], tenancy.division(tunnel.key.division));
-        let weight = directory.read().weights[usize::from(division.tenant)] * division.part;
-        tunnel.weight =
-            tunnel.reference * entity.weights.scale(weight, entity.reference.max(tunnel.reference));
-        entity.allocator.set_tunnel_weight(tunnel.id, tunnel.weight);
+        let (tenant, own) =
+            (usize::from(division.tenant), entity.reference + (tunnel.reference - tunnel.counted));
+        let scale =
+            entity.weights.scale(listing.weights[tenant] * division.part, own, listing.sources[tenant].len());
+        tunnel.weight = tunnel.reference * scale;
+        entity.allocator.set_tunnel_weight(control, tunnel.id, tunnel.weight);
         tunnel.version = 0;
     }
 
@@ -107,12 +118,14 @@ impl Shim<'_> {
             let flows =
                 stack.flows.iter().filter_map(|&flow| Some(lane_of(senders, flow)?.transfer(control)));
             tunnel.reference = objective.reference(control, now, flows, tunnel.queue.packets.len());
-            self.entities[tunnel.entity as usize].reference += tunnel.reference;
+            tunnel.counted = 0.0;
+            Self::count_toward_division(&mut self.entities[tunnel.entity as usize], tunnel);
             tunnel.schedule(control, objective, now, senders);
         }
+        let listing = self.policy.directory.read();
         for index in 0..self.tunnels.capacity() {
             if self.tunnels.get(index).is_some_and(|tunnel| tunnel.reference > 0.0) {
-                self.scale(index);
+                self.scale(index, &listing);
             }
         }
     }

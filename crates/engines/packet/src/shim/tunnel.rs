@@ -41,7 +41,9 @@ pub(crate) struct Tunnel {
     pub sent: u64,
     /// What its turns at the NIC go by.
     pub(super) weight: f64,
+    /// Its reference weight, and that again if it counts toward its division's.
     pub(super) reference: f64,
+    pub(super) counted: f64,
     pub(super) stack: Option<Box<Stack>>,
     pub(super) key: Key,
     pub(super) entity: u32,
@@ -72,6 +74,7 @@ impl Tunnel {
             weight: policy.directory.read().weights
                 [usize::from(policy.tenancy.division(key.division).0.tenant)],
             reference: 0.0,
+            counted: 0.0,
             stack: is_stacked.then(Box::default),
             key,
             entity,

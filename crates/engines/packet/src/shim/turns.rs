@@ -8,7 +8,6 @@ use std::collections::BinaryHeap;
 
 use tidegate_sharing::Control;
 use tidegate_units::Time;
-use tidegate_units::random::Seed;
 
 use crate::host::{Nic, Timer};
 use crate::wire::Outbox;
@@ -16,10 +15,6 @@ use crate::wire::Outbox;
 /// The NIC is left this many packets, or this long's worth if that is more.
 const NIC_PACKETS: u64 = 4;
 const NIC_TIME: Time = Time::micros(2);
-
-/// After this many packets the link rests for a random part of one. Otherwise a host that fills a link without ECN keeps in
-/// step with it, takes every place that its queue frees, and never learns of the others.
-const RUN_PACKETS: i64 = 128;
 
 pub(crate) struct Turns {
     /// The bits of each one's virtual start, which order like the number, and its index.
@@ -30,9 +25,7 @@ pub(crate) struct Turns {
     /// What the NIC may hold, and what it is known to have room for.
     limit: i64,
     room: i64,
-    packet_bytes: u16,
-    /// The bytes since its last rest, and when there will be room again.
-    run: i64,
+    /// When it will have room again, if it has none.
     opens_at: Time,
     pub timer: Timer,
 }
@@ -47,8 +40,6 @@ impl Turns {
             finishes: Vec::new(),
             limit,
             room: 0,
-            packet_bytes: control.fabric.packet_bytes,
-            run: 0,
             opens_at: Time::ZERO,
             timer,
         }
@@ -62,20 +53,11 @@ impl Turns {
     #[inline]
     pub fn has_room(&mut self, now: Time, nic: &mut Nic) -> bool {
         if self.room <= 0 && self.opens_at <= now {
-            self.look(now, nic);
+            let queued = nic.queued_bytes(now);
+            self.room = self.limit - i64::from(queued);
+            self.opens_at = if self.room > 0 { now } else { now + nic.time_for(queued.into()) };
         }
         self.room > 0
-    }
-
-    fn look(&mut self, now: Time, nic: &mut Nic) {
-        let (queued, packet) = (u64::from(nic.queued_bytes(now)), u64::from(self.packet_bytes));
-        self.room = self.limit - queued as i64;
-        self.run += self.room.max(0);
-        self.opens_at = now + nic.time_for(queued) * u64::from(self.room <= 0);
-        if self.run > RUN_PACKETS * packet as i64 && queued > 0 {
-            let rest = Time(Seed(now.0).numbered(0).0 % nic.time_for(packet).0);
-            (self.run, self.room, self.opens_at) = (0, 0, now + nic.time_for(queued + packet) + rest);
-        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 mod link_map;
 mod shares;
 
-use std::sync::{PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use foldhash::HashSet;
 use tidegate_sharing::{Control, Kind, Limit, Objective};
@@ -17,7 +17,7 @@ pub(crate) use self::shares::{Accountant, Progress};
 pub struct Tenancy {
     /// Every group has one.
     pub tenants: Vec<Tenant>,
-    /// Under SCC a tenant has one for each objective, and otherwise just one.
+    /// Under SCC a tenant has one for each objective, and otherwise just one. They are in the order of the tenants.
     pub divisions: Vec<Division>,
     /// Each group's.
     pub division_of: Vec<u16>,
@@ -31,7 +31,7 @@ pub struct Tenancy {
 pub struct Tenant {
     /// Unique in a scenario.
     pub name: String,
-    /// At the start. The least that any tenant ever has is 1.
+    /// At the start. The least is about 1.
     pub weight: f64,
     /// The most that it sends from all hosts together.
     pub cap: Option<Rate>,
@@ -72,8 +72,18 @@ pub struct Reweigh {
 }
 
 impl Tenancy {
-    pub(crate) fn is_stacked(&self) -> bool {
+    /// Whether SCC enforces the weights.
+    pub fn is_stacked(&self) -> bool {
         self.control.is_some_and(|control| control.settings.kind == Kind::Scc)
+    }
+
+    /// All the divisions of one's tenant. They are next to each other.
+    pub(crate) fn siblings(&self, division: u16) -> std::ops::Range<u16> {
+        let tenant = self.division(division).0.tenant;
+        let end = |is_before: &dyn Fn(u16) -> bool| {
+            self.divisions.partition_point(|it| is_before(it.tenant)) as u16
+        };
+        end(&|other| other < tenant)..end(&|other| other <= tenant)
     }
 
     /// The division with this index, and its tenant.
@@ -121,7 +131,7 @@ impl Directory {
         }))
     }
 
-    pub fn read(&self) -> impl std::ops::Deref<Target = Listing> {
+    pub fn read(&self) -> RwLockReadGuard<'_, Listing> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 

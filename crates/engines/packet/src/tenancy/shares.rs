@@ -182,7 +182,7 @@ impl<'a> Accountant<'a> {
                 Limit::None => None,
             };
             let tunnel =
-                LIMIT | self.owner_of(flow) >> 32 << 48 | u64::from(flow.src) << 24 | u64::from(flow.dst);
+                LIMIT | (self.tenant_of(flow) as u64) << 48 | u64::from(flow.src) << 24 | u64::from(flow.dst);
             let links = self.links(flow, routes).map(|link| (link, self.capacity(link)));
             problem.add_flow(
                 owner(self.owner_of(flow)),

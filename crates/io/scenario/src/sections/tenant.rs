@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tidegate_fabric::Network;
+use tidegate_fabric::port::Ecn;
 use tidegate_packet::{Division, Restriction, Reweigh, Tenancy, Tenant};
 use tidegate_sharing::{Fabric, Kind, Limit, Objective, Settings};
 use tidegate_traffic::HostSet;
@@ -170,14 +172,14 @@ impl<'d> Tenants<'d> {
         self,
         drafts: &[Draft<'_>],
         events: &[(WeightEvent, Section<'_>)],
-        (hosts, fabric): (u32, Fabric),
+        (network, fabric): (&Network, Fabric),
         resolved: &mut Table,
         notes: &mut Vec<String>,
     ) -> Result<Option<Tenancy>, Error> {
         if !self.is_wanted && events.is_empty() {
             return Ok(None);
         }
-        let control = self.settings.control(fabric);
+        let (control, hosts) = (self.settings.control(fabric), network.topology().hosts());
         let (period, initial_rate) = control.map(|control| (control.period, control.initial_rate)).unzip();
         let settings = control.map_or(self.settings, |_| Settings { period, initial_rate, ..self.settings });
         put(resolved, "sharing", Some(settings));
@@ -218,7 +220,7 @@ impl<'d> Tenants<'d> {
         let (divisions, division_of) = divide(&wanted, &parts);
         let mut tenancy = Tenancy { tenants, divisions, division_of, reweighs, control };
         normalise(&mut tenancy);
-        notes.extend(remarks(&tenancy));
+        notes.extend(remarks(&tenancy, drafts, network));
         Ok(Some(tenancy))
     }
 }
@@ -244,21 +246,33 @@ fn divide(wanted: &[(u16, Objective)], parts: &[Parts]) -> (Vec<Division>, Vec<u
     )
 }
 
-/// Only the weights' ratios are to matter, and the laws are made for a least weight of 1.
+/// Only the weights' ratios are to matter, and the laws are made for weights of 1 to 10. A wider range is centred on that.
 fn normalise(Tenancy { tenants, divisions, reweighs, .. }: &mut Tenancy) {
     let weights = divisions.iter().map(|division| tenants[usize::from(division.tenant)].weight);
-    let least = weights.chain(reweighs.iter().map(|reweigh| reweigh.weight)).fold(f64::MAX, f64::min);
-    tenants.iter_mut().for_each(|tenant| tenant.weight /= least);
-    reweighs.iter_mut().for_each(|reweigh| reweigh.weight /= least);
+    let (least, most) = weights.fold((f64::MAX, 0.0), |(least, most), it| (it.min(least), it.max(most)));
+    let unit = least.max((least * most / 10.0).sqrt());
+    tenants.iter_mut().for_each(|tenant| tenant.weight /= unit);
+    reweighs.iter_mut().for_each(|reweigh| reweigh.weight /= unit);
 }
 
-fn remarks(tenancy: &Tenancy) -> impl Iterator<Item = String> {
-    let is_set = |tenant: &Tenant| tenant.weight != 1.0 || tenant.cap.is_some() || !tenant.limits.is_empty();
-    let is_ignored =
-        tenancy.control.is_none() && (tenancy.tenants.iter().any(is_set) || !tenancy.reweighs.is_empty());
-    is_ignored
-        .then(|| {
-            "Nothing enforces the tenants' weights and limits; set sharing.kind to seawall or scc.".into()
-        })
-        .into_iter()
+fn remarks(tenancy: &Tenancy, drafts: &[Draft<'_>], network: &Network) -> impl Iterator<Item = String> {
+    let Tenancy { tenants, reweighs, control, .. } = tenancy;
+    let is_set = |it: &Tenant| it.weight != tenants[0].weight || it.cap.is_some() || !it.limits.is_empty();
+    let is_shared = control.is_some() && tenants.len() > 1;
+    let mut queues = network.tiers()[1..].iter().flat_map(|tier| tier.queues.values());
+    let remarks = [
+        (
+            control.is_none() && (tenants.iter().any(is_set) || !reweighs.is_empty()),
+            "Nothing enforces the tenants' weights and limits; set sharing.kind to seawall or scc.",
+        ),
+        (
+            is_shared && drafts.iter().any(|it| it.choice.is_scheme() || it.priority != drafts[0].priority),
+            "Priorities, pFabric, PDQ and PASE put one tenant's flows before another's at the switches, whatever their weights.",
+        ),
+        (
+            is_shared && tenancy.is_stacked() && queues.all(|queue| queue.ecn == Ecn::Off),
+            "SCC needs ECN. Without it the flows inside its tunnels back off on loss, and weights do not hold.",
+        ),
+    ];
+    remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.into())
 }

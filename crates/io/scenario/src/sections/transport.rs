@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tidegate_congestion::Unlimited;
+use tidegate_congestion::FixedWindow;
 use tidegate_fabric::topology::Topology;
 use tidegate_transport::scheme::Needs;
 use tidegate_transport::{Fabric, Framing, Protocol, Settings, Steering, Transport};
-use tidegate_units::{Invalid, Rate};
+use tidegate_units::{Invalid, Rate, Time};
 use toml::Table;
 
 use crate::error::{Error, suggest};
@@ -109,9 +109,13 @@ impl Choice {
 
     /// If TCP `defers` to a tunnel it has no congestion control. A scheme keeps its own.
     pub fn transport(&self, fabric: &Fabric, defers: bool) -> Transport {
+        // Seawall's section 4.5: enough to keep the tunnel busy through a few full queues.
+        let in_flight =
+            fabric.line_rate.bytes_in(fabric.base_rtt * 2 + fabric.switch_drain.min(Time::millis(25)) * 4);
+        let window = (in_flight / u64::from(self.framing().full_bytes())).max(64) as f64;
         let tcp = |(steering, ecn): &(Steering, bool)| match steering {
             Steering::Congestion(_) if defers => {
-                self.settings.tcp(Steering::Congestion(Arc::new(Unlimited)), false, fabric)
+                self.settings.tcp(Steering::Congestion(Arc::new(FixedWindow(window))), false, fabric)
             }
             _ => self.settings.tcp(steering.clone(), *ecn, fabric),
         };

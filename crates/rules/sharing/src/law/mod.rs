@@ -43,6 +43,10 @@ impl Signal {
         self.troubled += if marked + lost > 0.0 { sent } else { 0.0 };
     }
 
+    pub fn is_clear(&self) -> bool {
+        self.troubled == 0.0
+    }
+
     pub fn is_empty(&self) -> bool {
         self.sent == 0.0
     }

@@ -16,6 +16,8 @@ const SLOW_GAIN: f64 = 0.4;
 const MEMORY: f64 = 40.0;
 /// The further step for a period of loss alone.
 const LOSS_GAIN: f64 = 0.5;
+/// Loss up to this only counts as marks do. A short buffer overflows in any period that is a little overfull.
+const LIGHT_LOSS: f64 = 0.15;
 /// The longest step up: a doubling.
 const MOST_UP: f64 = std::f64::consts::LN_2;
 /// How fast steps up grow once the marks are overdue.
@@ -25,7 +27,7 @@ const FULL_CLIMB: f64 = 100.0;
 /// Losing over half of what was sent is a flood, if that is this many packets.
 const FLOOD_PACKETS: f64 = 8.0;
 /// About how many packets wait at a switch that marks, beyond a round trip's.
-const QUEUE_PACKETS: f64 = 20.0;
+const QUEUE_PACKETS: u64 = 20;
 
 /// The weights that a link of the line rate would have in all, if `rate` were a fair share of it. Those of SCC's tunnels
 /// are parts of a division's, and may be tiny, so their range is drawn in.
@@ -36,7 +38,7 @@ fn crowding(rate: f64, step: &Step<'_>) -> f64 {
 
 /// It is steepest where rates are low, since those have few packets to measure it by.
 fn price(crowding: f64) -> f64 {
-    (0.025 + 0.085 * libm::log(crowding)).max(0.025 * crowding.min(1.0)) + 0.27 * (crowding / 1_000.0).sqrt()
+    (0.1 + 0.075 * libm::log(crowding)).max(0.025 * crowding.min(1.0)) + 0.27 * (crowding / 1_000.0).sqrt()
 }
 
 /// Without ECN, a few entities would have to lose a tenth of their packets to meet their price, so there a little loss counts
@@ -70,7 +72,9 @@ impl Price {
     pub fn next(&mut self, rate: f64, step: &Step<'_>) -> f64 {
         let Step { control, signal, part, .. } = *step;
         let (crowding, lost) = (crowding(rate, step), signal.lost / signal.sent);
-        let by_loss = loss_as_marks(lost, crowding, rate / control.line_rate());
+        // A switch that marks has told the price already. Its drops fall hardest on the lightest sender.
+        let unmarked_loss = if signal.marked > 0.0 { 0.0 } else { lost };
+        let by_loss = loss_as_marks(unmarked_loss, crowding, rate / control.line_rate());
         let (price, marked) = (price(crowding), (signal.marked / signal.sent + lost).max(by_loss));
         // Low rates take shorter steps, or the fate of single packets would throw them about.
         let scale = control.settings.gain / libm::cbrt(1.0 + crowding / 90.0);
@@ -78,7 +82,8 @@ impl Price {
 
         let mean = self.mean.get_or_insert(price);
         *mean += part * (marked - *mean) / MEMORY * (1.0 - self.overshoot / 0.05).max(0.0);
-        let pull = QUICK_GAIN * (price - marked) + SLOW_GAIN * (price - *mean) - LOSS_GAIN * lost;
+        let pull = QUICK_GAIN * (price - marked) + SLOW_GAIN * (price - *mean)
+            - LOSS_GAIN * (lost - LIGHT_LOSS).max(0.0);
         let steady = pull * scale * (packets / 3.0).min(1.0).sqrt();
 
         // When marks are overdue, there is room to be taken. Near the line rate there cannot be much.
@@ -107,9 +112,8 @@ impl Price {
     /// A queue that takes a good part of a period to drain would go on marking while the rate fell ever further. So the rate
     /// also gives way for as long as marks last. Returns the change in that.
     fn relieve(&mut self, control: &Control, marked: f64) -> f64 {
-        let packets = 8.0 * QUEUE_PACKETS * f64::from(control.fabric.packet_bytes) / control.line_rate();
-        let queue = (packets + control.fabric.base_rtt.as_secs_f64()) / control.period.as_secs_f64();
-        let relief = (0.5 * queue).min(0.4) * marked;
+        let queue = control.fabric.time_for(QUEUE_PACKETS) + control.fabric.base_rtt;
+        let relief = (0.5 * queue.as_secs_f64() / control.period.as_secs_f64()).min(0.4) * marked;
         std::mem::replace(&mut self.relief, relief) - relief
     }
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tidegate_arbitration::pdq::{Header, Rules};
 use tidegate_arbitration::{Order, Purpose};
-use tidegate_congestion::Unlimited;
+use tidegate_congestion::FixedWindow;
 use tidegate_units::{Invalid, Rate, Time};
 
 use super::{Needs, Scheduled, Scheme, Setup, Stamp, Stamped};
@@ -73,7 +73,7 @@ impl Scheme for Parameters {
         let (framing, purpose) = (setup.transport.framing, setup.purpose());
         let on_wire = f64::from(framing.full_bytes()) + f64::from(Header::BYTES);
         Box::new(Pdq {
-            tcp: setup.sender(Unlimited::start),
+            tcp: setup.sender(|control| FixedWindow(f64::INFINITY).start(control)),
             flow: setup.identity.flow,
             order: self.order,
             purpose,
@@ -100,7 +100,7 @@ impl Scheme for Parameters {
 }
 
 struct Pdq {
-    tcp: tcp::Sender<Unlimited>,
+    tcp: tcp::Sender<FixedWindow>,
     flow: u32,
     order: Order,
     purpose: Purpose,

@@ -2,26 +2,26 @@
 
 use crate::{Ack, AnyController, Congestion, Control, Controller, Factory, Path};
 
-/// It has no window, and no answer to marks or loss.
+/// A window of this many segments, whatever the marks and losses.
 #[derive(Clone, Copy, Debug)]
-pub struct Unlimited;
+pub struct FixedWindow(pub f64);
 
-impl Unlimited {
+impl FixedWindow {
     /// Starts a flow.
-    pub fn start(control: &mut Control) -> Self {
-        control.window = f64::INFINITY;
-        Self
+    pub fn start(self, control: &mut Control) -> Self {
+        control.window = self.0;
+        self
     }
 }
 
-impl Controller for Unlimited {
+impl Controller for FixedWindow {
     fn on_ack(&mut self, _: &Ack, _: &mut Control) {}
 
     fn on_congestion(&mut self, _: &Congestion, _: &mut Control) {}
 }
 
-impl Factory for Unlimited {
+impl Factory for FixedWindow {
     fn controller(&self, _: &Path, control: &mut Control) -> AnyController {
-        AnyController::new(Self::start(control))
+        AnyController::new(self.start(control))
     }
 }
