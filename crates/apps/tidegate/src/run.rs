@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{fs, io};
 
-use tidegate_packet::{Captured, FlowSample, Observer, PortSample, Status, Threads, Tuning};
+use tidegate_packet::{Captured, FlowSample, Observation, Observer, PortSample, Status, Threads, Tuning};
 use tidegate_report::{self as report, Subject};
 use tidegate_results::{About, Folder, FolderError, Format, Recorder, Summary, Target};
 use tidegate_scenario::Scenario;
@@ -149,6 +149,10 @@ impl<F: FnMut(Status) -> ControlFlow<()>> Observer for Recording<'_, F> {
 
     fn on_port_sample(&mut self, sample: &PortSample) -> io::Result<()> {
         self.recorder.add_port_sample(sample)
+    }
+
+    fn on_observation(&mut self, observation: &Observation) -> io::Result<()> {
+        self.recorder.add_observation(observation)
     }
 
     fn on_flow_sample(&mut self, sample: &FlowSample) -> io::Result<()> {

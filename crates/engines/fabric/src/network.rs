@@ -26,6 +26,8 @@ pub struct TierConfig {
     pub ttl: u8,
     /// How to choose among equal paths.
     pub routing: Routing,
+    /// The pause that ends a flowlet.
+    pub flowlet_gap: Time,
 }
 
 /// One link of a path, at its best.
@@ -170,6 +172,16 @@ impl Network {
     /// Whether any switch detours packets.
     pub fn has_detours(&self) -> bool {
         self.tiers.iter().any(|tier| tier.detour.is_some())
+    }
+
+    /// Whether any switch sends one flow's packets along different paths.
+    pub fn spreads(&self) -> bool {
+        self.tiers.iter().any(|tier| tier.routing.spreads())
+    }
+
+    /// Whether any switch goes by the flowcells that senders number.
+    pub fn has_flowcells(&self) -> bool {
+        self.tiers.iter().any(|tier| tier.routing == Routing::Flowcell)
     }
 
     /// Whether a packet may leave the shortest paths of the intact fabric.

@@ -13,9 +13,10 @@ impl Label {
         Self(word ^ (word >> 16))
     }
 
+    /// What ECMP hashes for the flow's packets to `address`.
     #[inline]
-    pub(crate) fn to(self, dst: u32) -> u64 {
-        u64::from(self.0) << 32 | u64::from(dst)
+    pub(crate) fn to(self, address: u32) -> u64 {
+        u64::from(self.0) << 32 | u64::from(address)
     }
 }
 
@@ -25,19 +26,25 @@ pub trait Payload: Copy + Default {
     fn rank(&self) -> u32 {
         0
     }
+
+    /// Whether it follows its flow's hash even where switches spray.
+    fn keeps_path(_packet: &Packet<Self>) -> bool {
+        false
+    }
 }
 
 /// The fields that switches read, around a `body` that only hosts do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Packet<B> {
-    /// The flow's label above the destination, as ECMP hashes them.
-    address: u64,
+    /// The flow's label, the packet's entropy and its destination's address, as ECMP hashes them.
+    key: u64,
     /// Size, class, flags and switches crossed, in one word so that it stays in a register.
     bits: u32,
     /// What the hosts say to each other.
     pub body: B,
 }
 
+const ENTROPY_SHIFT: u32 = crate::topology::ADDRESS_BITS;
 const CLASS_SHIFT: u32 = 16;
 const ECN_CAPABLE: u32 = 1 << 19;
 const MARKED: u32 = 1 << 20;
@@ -51,13 +58,15 @@ impl<B> Packet<B> {
     pub const CLASSES: u8 = 8;
     /// How many bits a rank may have.
     pub const RANK_BITS: u32 = 27;
+    /// How many values its [entropy](Packet::entropy) can take.
+    pub const ENTROPIES: u32 = 1 << (u32::BITS - ENTROPY_SHIFT);
 
-    /// A packet of `bytes` on the wire. Class 0 is served first.
+    /// A packet of `bytes` on the wire, for a host or [one of its interfaces](crate::topology::address). Class 0 is served first.
     #[inline]
     pub fn new(dst: u32, label: Label, bytes: u16, class: u8, ecn_capable: bool, body: B) -> Self {
         let class = u32::from(class % Self::CLASSES) << CLASS_SHIFT;
         Self {
-            address: label.to(dst),
+            key: label.to(dst),
             bits: u32::from(bytes) | class | (u32::from(ecn_capable) * ECN_CAPABLE),
             body,
         }
@@ -99,13 +108,36 @@ impl<B> Packet<B> {
     /// The destination host.
     #[inline]
     pub fn dst(&self) -> u32 {
-        self.address as u32
+        crate::topology::host_of(self.address())
+    }
+
+    /// The destination's interface.
+    #[inline]
+    pub fn address(&self) -> u32 {
+        address_in(self.key)
+    }
+
+    /// What stands for a source port that its sender varies, so that switches choose other paths for the same flow.
+    #[inline]
+    pub fn entropy(&self) -> u32 {
+        self.key as u32 >> ENTROPY_SHIFT
+    }
+
+    /// With `more` added to its entropy, which wraps round.
+    #[inline]
+    pub fn with_more_entropy(self, more: u32) -> Self {
+        Self { key: self.label().to((self.key as u32).wrapping_add(more << ENTROPY_SHIFT)), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> u64 {
+        self.key
     }
 
     /// Its flow's label.
     #[inline]
     pub fn label(&self) -> Label {
-        Label((self.address >> 32) as u32)
+        Label((self.key >> 32) as u32)
     }
 
     /// Its size on the wire.
@@ -156,6 +188,12 @@ impl<B> Packet<B> {
     {
         Self { bits: u32::MAX, ..Self::default() }
     }
+}
+
+/// The destination in what ECMP hashes.
+#[inline]
+pub(crate) fn address_in(key: u64) -> u32 {
+    key as u32 % (1 << ENTROPY_SHIFT)
 }
 
 /// Why a packet never arrived.

@@ -34,8 +34,8 @@ impl BestPaths {
 
     pub fn between(&self, network: &Network, src: u32, dst: u32) -> Paths {
         let topology = network.topology();
-        let [first, last] = [topology.ports(src).start, topology.peer(topology.ports(dst).start).port]
-            .map(|port| network.hop(port));
+        let [first, last] =
+            [topology.access(src), topology.peer(topology.access(dst)).port].map(|port| network.hop(port));
         let whole = |trunks: &[Hop]| [&[first], trunks, &[last]].concat();
         if network.can_stray() {
             return vec![whole(&self.with_detours(network, src, dst))];

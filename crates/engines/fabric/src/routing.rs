@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use tidegate_units::random::Seed;
 
 use crate::Label;
-use crate::topology::Topology;
+use crate::packet::address_in;
+use crate::topology::{Topology, host_of};
 
 /// How a switch chooses among equally short paths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +23,21 @@ pub enum Routing {
     Ecmp,
     /// Always the first, as in a spanning tree.
     SinglePath,
+    /// At random, for each packet.
+    Spray,
+    /// Each in turn, for each packet of a flow.
+    RoundRobin,
+    /// At random, whenever a flow has paused for `flowlet_gap`.
+    Flowlet,
+    /// Presto: the next path for each 64 KB that a flow sends.
+    Flowcell,
+}
+
+impl Routing {
+    /// Whether one flow's packets take different paths.
+    pub fn spreads(self) -> bool {
+        !matches!(self, Self::Ecmp | Self::SinglePath)
+    }
 }
 
 /// All that one switch needs to route in an intact layered topology.
@@ -33,24 +49,31 @@ pub(crate) struct Router {
     per_downlink: u64,
     downlinks: u32,
     uplinks: u32,
-    /// Odd and random under ECMP; zero always picks the first choice.
+    /// Odd and random, or else zero, which always picks the first choice.
     salt: u64,
 }
 
 impl Router {
     /// Which of `count` equal choices a flow takes, by multiply-shift hashing.
     #[inline]
-    fn choose(&self, count: u32, label: Label, dst: u32) -> u32 {
-        (((label.to(dst).wrapping_mul(self.salt) >> 32) * u64::from(count)) >> 32) as u32
+    pub fn choose(&self, count: u32, key: u64) -> u32 {
+        (((key.wrapping_mul(self.salt) >> 32) * u64::from(count)) >> 32) as u32
     }
 
     /// The port to leave by, counted from the switch's first.
     #[inline]
-    pub fn next_port(&self, label: Label, dst: u32) -> u32 {
-        let below = u64::from(dst.wrapping_sub(self.first_host));
+    pub fn next_port(&self, key: u64) -> u32 {
+        let below = u64::from(host_of(key as u32).wrapping_sub(self.first_host));
         let down = (below.wrapping_mul(self.per_downlink) >> 40) as u32;
-        let up = self.downlinks + self.choose(self.uplinks, label, dst);
+        let up = self.downlinks + self.choose(self.uplinks, key);
         std::hint::select_unpredictable(below < u64::from(self.hosts_below), down, up)
+    }
+
+    /// The same, with the uplink that `choose` picks from so many.
+    #[inline]
+    pub fn next_port_by(&self, key: u64, choose: impl FnOnce(u32) -> u32) -> u32 {
+        let port = self.next_port(key);
+        if port < self.downlinks { port } else { self.downlinks + choose(self.uplinks) }
     }
 }
 
@@ -80,7 +103,11 @@ impl Routes {
                 per_downlink: (1 << 40) / u64::from(hosts.len() as u32 / downlinks.max(1)).max(1) + 1,
                 downlinks,
                 uplinks: topology.uplinks(switch).len() as u32,
-                salt: if routing(tier) == Routing::Ecmp { seed.numbered(switch.into()).0 | 1 } else { 0 },
+                salt: if routing(tier) != Routing::SinglePath {
+                    seed.numbered(switch.into()).0 | 1
+                } else {
+                    0
+                },
             }
         };
         let words = topology.switches().scan(0, |words, switch| {
@@ -98,7 +125,7 @@ impl Routes {
 
     /// The routes that avoid `failed`, which holds both ports of each failed link.
     pub fn avoiding(&self, mut failed: BTreeSet<u32>) -> Self {
-        // A host's only link has no way round it.
+        // There is no way round the link that an address is on.
         failed.retain(|&port| self.topology.link_tier(port) > 0);
         Self {
             topology: Arc::clone(&self.topology),
@@ -130,27 +157,41 @@ impl Routes {
         &self.routers[(switch - self.topology.hosts()) as usize]
     }
 
-    /// The port by which a flow leaves `node` for host `dst`, unless failures have left no way.
+    /// The port by which a flow leaves a switch for the address `dst`, unless failures have left no way.
     #[inline]
-    pub fn next_port(&self, node: u32, label: Label, dst: u32) -> Option<u32> {
-        let first = self.topology.ports(node).start;
-        if node < self.topology.hosts() {
-            return Some(first);
-        }
-        let (router, rack) = (self.router(node), self.topology.rack_of(dst));
-        if !self.are_searched() || node == rack {
-            return Some(first + router.next_port(label, dst));
-        }
-        let count = self.words(node, rack).iter().map(|word| word.count_ones()).sum();
-        self.shortest(node, rack).nth(router.choose(count, label, dst) as usize)
+    pub fn next_port(&self, switch: u32, label: Label, dst: u32) -> Option<u32> {
+        let key = label.to(dst);
+        self.next_port_by(switch, key, |count| self.router(switch).choose(count, key))
     }
 
-    /// The ports that a flow crosses from host `src` to host `dst`, as far as it gets.
+    /// The same, where `choose` picks one from a count of equal choices.
+    #[inline]
+    pub(crate) fn next_port_by(&self, switch: u32, key: u64, choose: impl FnOnce(u32) -> u32) -> Option<u32> {
+        if !self.are_searched() {
+            return Some(self.topology.ports(switch).start + self.router(switch).next_port_by(key, choose));
+        }
+        let last = self.topology.peer(self.topology.access(address_in(key)));
+        if switch == last.node {
+            return Some(last.port);
+        }
+        let count = self.words(switch, last.node).iter().map(|word| word.count_ones()).sum();
+        self.shortest(switch, last.node).nth(if count > 1 { choose(count) as usize } else { 0 })
+    }
+
+    /// The ports that a flow's hash leads over from the address `src` to the address `dst`, as far as it gets.
     pub fn path(&self, src: u32, dst: u32, label: Label) -> impl Iterator<Item = u32> {
-        std::iter::successors(self.next_port(src, label, dst), move |&port| {
+        std::iter::successors(Some(self.topology.access(src)), move |&port| {
             let node = self.topology.peer(port).node;
-            if node == dst { None } else { self.next_port(node, label, dst) }
+            if node == host_of(dst) { None } else { self.next_port(node, label, dst) }
         })
+    }
+
+    /// About how many paths switches choose among between two addresses: the product of the choices along one of them.
+    pub fn path_count(&self, src: u32, dst: u32) -> u32 {
+        let switches = self.path(src, dst, Label::of(0)).map(|port| self.topology.peer(port).node);
+        let before_last = switches.take_while(|&switch| switch != self.topology.rack_of(dst));
+        let ways = before_last.map(|switch| self.ways(switch, self.choices(switch, dst).len()) as u32);
+        ways.fold(1, u32::saturating_mul)
     }
 
     /// For each switch, a port on a shortest path to the switch `target`, if it has one.
@@ -162,11 +203,11 @@ impl Routes {
         ports
     }
 
-    /// The ports of `switch` that lie on a shortest path to `dst`, a host of another switch.
+    /// The ports of `switch` that lie on a shortest path to `dst`, an address at another switch.
     pub fn choices(&self, switch: u32, dst: u32) -> Vec<u32> {
         if self.are_searched() {
             self.shortest(switch, self.topology.rack_of(dst)).collect()
-        } else if self.topology.hosts_below(switch).contains(&dst) {
+        } else if self.topology.hosts_below(switch).contains(&host_of(dst)) {
             self.next_port(switch, Label::of(0), dst).into_iter().collect()
         } else {
             self.topology.uplinks(switch).collect()

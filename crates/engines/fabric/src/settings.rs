@@ -72,6 +72,8 @@ pub struct SwitchSettings {
     /// How to choose among equally short paths.
     #[schemars(extend("default" = Routing::default()))]
     pub routing: Option<Routing>,
+    /// The pause after which a flow may change paths, under `"flowlet"`. By default, two empty round trips.
+    pub flowlet_gap: Option<Time>,
 }
 
 /// The facts about a scenario that defaults are scaled to.
@@ -123,13 +125,19 @@ impl SwitchSettings {
         let queues = queues.collect::<Result<_, Invalid>>()?;
         self.buffer = Some(ByRate::of(&queues, |queue| queue.buffer));
         self.ecn = Some(ByRate::of(&queues, |queue| queue.ecn));
+        let routing = *self.routing.get_or_insert_default();
+        if routing == Routing::Flowlet {
+            let gap = *self.flowlet_gap.get_or_insert(scale.base_rtt * 2);
+            Invalid::unless_within("flowlet_gap", gap, Time::ZERO..=Time::secs(3_600))?;
+        }
         Ok(TierConfig {
             queues,
             shared_buffer,
             detour,
             latency,
             ttl,
-            routing: *self.routing.get_or_insert_default(),
+            routing,
+            flowlet_gap: self.flowlet_gap.unwrap_or_default(),
         })
     }
 

@@ -4,7 +4,7 @@ use slab::Slab;
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use tidegate_arbitration::pdq::Header;
 use tidegate_fabric::Label;
-use tidegate_transport::{Kind, Sack, Segment};
+use tidegate_transport::{Kind, Sack, Segment, mptcp};
 
 use crate::agents::{Errand, Schedule};
 use crate::shim::Notice;
@@ -54,6 +54,7 @@ pub(crate) struct Annexes {
     pub errands: Store<Errand>,
     pub schedules: Store<Schedule>,
     pub notices: Store<Notice>,
+    pub subflows: Store<mptcp::Header>,
 }
 
 /// Which store a packet's annex is in.
@@ -63,12 +64,14 @@ pub(crate) enum Annexed {
     Errand,
     Schedule,
     Notice,
+    Subflow,
 }
 
 impl Annexed {
     #[inline]
     pub fn of(packet: &Packet) -> Option<Self> {
         packet.body.has_annex().then(|| match packet.body.kind() {
+            _ if packet.body.is_on_subflow() => Self::Subflow,
             Some(Kind::Request | Kind::Answer) => Self::Errand,
             Some(Kind::Notice) => Self::Notice,
             _ if packet.is_alerting() => Self::Schedule,
@@ -86,7 +89,13 @@ pub(crate) fn segment_of(packet: &Packet) -> Option<Segment> {
 
 impl Annexes {
     pub fn new() -> Self {
-        Self { sacks: Store::new(), errands: Store::new(), schedules: Store::new(), notices: Store::new() }
+        Self {
+            sacks: Store::new(),
+            errands: Store::new(),
+            schedules: Store::new(),
+            notices: Store::new(),
+            subflows: Store::new(),
+        }
     }
 
     /// Frees the annex of a packet that was lost.
@@ -97,6 +106,7 @@ impl Annexes {
             Some(Annexed::Errand) => drop(self.errands.detach(packet)),
             Some(Annexed::Schedule) => drop(self.schedules.detach(packet)),
             Some(Annexed::Notice) => drop(self.notices.detach(packet)),
+            Some(Annexed::Subflow) => drop(self.subflows.detach(packet)),
             None => {}
         }
     }
@@ -106,6 +116,7 @@ impl Annexes {
         match Annexed::of(packet)? {
             Annexed::Sack => self.sacks.with(packet, |sack| Some(*sack)),
             Annexed::Schedule => self.schedules.with(packet, |schedule| schedule.sack),
+            Annexed::Subflow => self.subflows.with(packet, |header| header.sack),
             Annexed::Errand | Annexed::Notice => None,
         }
     }

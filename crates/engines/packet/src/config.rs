@@ -3,11 +3,12 @@
 use std::num::NonZeroUsize;
 
 use tidegate_fabric::Network;
+use tidegate_multipath::resequencer::Rules;
 use tidegate_traffic::Group;
 use tidegate_transport::Transport;
 use tidegate_units::{QueueSize, Time};
 
-use crate::{Probes, Tenancy};
+use crate::{Onlooker, Probes, Tenancy};
 
 /// A run, with nothing left to defaults.
 pub struct Simulation {
@@ -19,6 +20,10 @@ pub struct Simulation {
     pub carriage: Vec<Carriage>,
     /// How hosts queue.
     pub nic: NicQueue,
+    /// How they put segments back in order, if they do.
+    pub resequencer: Option<Rules>,
+    /// Observers of MPTCP, each at a switch of its own.
+    pub onlookers: Vec<Onlooker>,
     /// Arbitrators that fail or recover.
     pub outages: Vec<Outage>,
     /// Whose traffic it is, if the scenario gives weights or shares by them.
@@ -101,10 +106,20 @@ impl Simulation {
     /// About how much memory a port takes, with the packets that are usually on their way to it.
     pub const BYTES_PER_PORT: u64 = 1_000;
 
-    /// About how much memory an open flow takes, with its first window of packets. One that `is_scheduled` has more
+    /// About how much memory an open flow or subflow takes, with its first window of packets. One that `is_scheduled` has more
     /// state at its sender, and some at each link.
     pub fn bytes_per_flow(is_scheduled: bool) -> u64 {
         if is_scheduled { 3_200 } else { 1_600 }
+    }
+
+    /// The same for the largest of its flows.
+    pub(crate) fn bytes_per_largest_flow(&self) -> u64 {
+        let pairs = self.network.topology().most_interfaces().pow(2);
+        let bytes = |Carriage { transport, .. }: &Carriage| {
+            Self::bytes_per_flow(transport.is_scheme())
+                * transport.multipath().map_or(1, |it| it.subflows(pairs)) as u64
+        };
+        self.carriage.iter().map(bytes).max().unwrap_or_default()
     }
 
     /// Whether endless flows keep the run going until its duration.

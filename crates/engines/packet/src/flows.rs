@@ -10,6 +10,7 @@ use tidegate_congestion::Path;
 use tidegate_fabric::schedule::Layout;
 use tidegate_fabric::{Hop, Label, Routes};
 use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
+use tidegate_transport::mptcp::{self, Reach};
 use tidegate_transport::{Identity, Receiver, Sender, SenderState};
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
@@ -49,6 +50,8 @@ pub(crate) struct Flows<'a> {
     /// How many open flows a run without a duration waits for.
     pub awaited: u64,
     pub ended: u64,
+    /// The MP_PRIOs that their senders obeyed and refused.
+    pub priorities: (u64, u64),
     pub in_warmup: bool,
     /// The routes in use.
     pub routes: Arc<Routes>,
@@ -68,6 +71,7 @@ impl<'a> Flows<'a> {
             together: (Time::ZERO, 0),
             awaited: 0,
             ended: 0,
+            priorities: (0, 0),
             in_warmup: simulation.warmup > Time::ZERO,
             routes: Arc::clone(simulation.network.routes()),
             atlas: Atlas::default(),
@@ -98,6 +102,14 @@ impl<'a> Flows<'a> {
         )
     }
 
+    /// The payload that each subflow of an open flow has brought, if it is MPTCP's.
+    pub fn bytes_by_subflow(&self, entry: u32, crew: &mut Crew<'_, '_, '_>) -> Vec<u64> {
+        let Open { flow, receiver_slot, .. } = &self.open[entry as usize];
+        let receiver =
+            &mut crew.hosts(self.layout.shard_of(flow.dst)).receivers[*receiver_slot as usize].receiver;
+        receiver.multipath().map_or_else(Vec::new, |receiver| receiver.bytes_by_subflow().collect())
+    }
+
     /// Sets up a flow that starts in the current window, and returns its entry.
     pub fn start(&mut self, flow: Flow, crew: &mut Crew<'_, '_, '_>) -> u32 {
         let (network, layout) = (&self.simulation.network, self.layout);
@@ -113,6 +125,16 @@ impl<'a> Flows<'a> {
             bytes: flow.bytes,
             deadline: flow.deadline.map(|deadline| flow.start + deadline),
         };
+
+        let identity = self.identity(&flow);
+        let reach = || Reach {
+            pairs: network.topology().interface_pairs(flow.src, flow.dst),
+            paths: network.routes().path_count(flow.src, flow.dst),
+            receiver: flow.dst,
+        };
+        let (sender, receiver) = mptcp::connect(transport, &path, &identity, reach).unwrap_or_else(|| {
+            (Sender::new(transport, &path, &identity), Receiver::new(transport, flow.bytes))
+        });
 
         let (src_shard, dst_shard) = (layout.shard_of(flow.src), layout.shard_of(flow.dst));
         let sender_slot = crew.hosts(src_shard).senders.vacant_key() as u32;
@@ -140,8 +162,8 @@ impl<'a> Flows<'a> {
         };
         crew.hosts(src_shard).senders.insert(Sending::new(
             end(flow.dst, receiver_slot, Timer::sender(layout, flow.src, sender_slot)),
-            sender_slot,
-            Sender::new(transport, &path, &self.identity(&flow)),
+            (flow.src, sender_slot),
+            sender,
             lane,
             carriage,
             self.simulation,
@@ -151,7 +173,9 @@ impl<'a> Flows<'a> {
                 class: carriage.reply_class,
                 ..end(flow.src, sender_slot, Timer::receiver(layout, flow.dst, receiver_slot))
             },
-            receiver: Receiver::new(transport, flow.bytes),
+            receiver,
+            is_continued: false,
+            merged: 0,
             last_delivery: flow.start,
             mouth: mouth.unwrap_or_default(),
         });
@@ -228,8 +252,12 @@ impl<'a> Flows<'a> {
         if let Some(accountant) = &mut self.accountant {
             accountant.add_fixed(Progress { flow, delivered: (accounted, delivered_bytes) }, &self.routes);
         }
-        let has_finished = flow.bytes == Some(delivered_bytes);
-        let end = if has_finished { receiving.last_delivery } else { now };
+        self.priorities =
+            (self.priorities.0 + progress.priorities.0, self.priorities.1 + progress.priorities.1);
+        let tears_down = self.simulation.carriage[usize::from(flow.group)].transport.has_teardown();
+        let has_finished =
+            flow.bytes == Some(delivered_bytes) && !(tears_down && sender.state() == SenderState::Open);
+        let end = if has_finished && !tears_down { receiving.last_delivery } else { now };
         let record = FlowRecord {
             flow,
             status: if has_finished { Status::Finished } else { otherwise },
@@ -241,6 +269,9 @@ impl<'a> Flows<'a> {
             timeouts: progress.timeouts,
             stalled: progress.stalled_before(end),
             detours,
+            reordered: progress.reordered,
+            spurious_retransmits: receiving.receiver.duplicates(),
+            merged: receiving.merged,
         };
         observer.on_flow(&record)?;
         self.jobs.on_flow(&record).map_or(Ok(()), |job| observer.on_job(&job))

@@ -22,11 +22,12 @@ mod throughput;
 mod timeline;
 mod wire;
 
+pub use agents::{Onlooker, Step};
 pub use config::{Carriage, NicQueue, Outage, Simulation, Threads, Tuning};
 pub use coordinator::run;
 pub use detours::{DetourCount, Detours};
 pub use ideal::base_rtt;
-pub use outcome::{Amount, Ending, Observer, Outcome, Status, Totals};
+pub use outcome::{Amount, Ending, Observation, Observer, Outcome, Status, Totals};
 pub use probe::{Captured, FlowSample, PortSample, Probed, Probes};
 pub use tenancy::{Division, Restriction, Reweigh, Shares, Tenancy, Tenant};
 pub use throughput::Throughput;

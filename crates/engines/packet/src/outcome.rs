@@ -4,7 +4,7 @@ use std::io;
 use std::ops::{AddAssign, ControlFlow};
 
 use tidegate_fabric::port::PortUse;
-use tidegate_traffic::{FlowRecord, JobRecord};
+use tidegate_traffic::{Flow, FlowRecord, JobRecord};
 use tidegate_units::Time;
 
 use crate::{Captured, Detours, FlowSample, PortSample, Probed, Shares, Throughput};
@@ -32,10 +32,34 @@ pub trait Observer {
         Ok(())
     }
 
+    /// An observer of MPTCP has made an estimate.
+    fn on_observation(&mut self, _observation: &Observation) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Called every few milliseconds of work. `Break` ends the run with what it has.
     fn on_progress(&mut self, _status: Status) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
+}
+
+/// One MPTCP connection over one interval, as it was and as an [`crate::Onlooker`] believes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Observation {
+    /// Where the observer is.
+    pub switch: u32,
+    /// Which flow.
+    pub flow: Flow,
+    /// When the interval begins.
+    pub start: Time,
+    /// When it ends.
+    pub end: Time,
+    /// The new payload that arrived by subflows which have passed the observer.
+    pub seen_bytes: u64,
+    /// That which arrived by the others.
+    pub unseen_bytes: u64,
+    /// Its estimate of the latter, if any data passed it.
+    pub inferred_bytes: Option<f64>,
 }
 
 /// How far a run has come.
@@ -97,7 +121,7 @@ impl AddAssign for Amount {
 /// five that follow it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Handed to a NIC, or sent by an arbitrator at a switch.
+    /// Handed to a NIC, or sent by an arbitrator or an observer at a switch.
     pub sent: Amount,
     /// Reached a host, or such an arbitrator.
     pub delivered: Amount,
@@ -119,6 +143,8 @@ pub struct Totals {
     pub arbitration_messages: u64,
     /// Tunnels that were opened, and those of them that were not freed before the end.
     pub tunnels: (u64, u64),
+    /// The MP_PRIOs that senders obeyed, and those that they refused.
+    pub priorities: (u64, u64),
 }
 
 /// The end of a run.

@@ -8,7 +8,7 @@ use tidegate_fabric::schedule::{Chunk, Layout, Nodes, Worker};
 use tidegate_units::Time;
 
 use crate::Simulation;
-use crate::agents::Agents;
+use crate::agents::{Agents, Post};
 use crate::annex::Annexes;
 use crate::host::Hosts;
 use crate::tenancy::Directory;
@@ -61,6 +61,11 @@ impl<'a> Shard<'a> {
         }
     }
 
+    /// The observer at one of its switches.
+    pub fn post(&mut self, switch: u32) -> Option<&mut Post<'a>> {
+        self.agents()?.posts.iter_mut().find(|post| post.onlooker.switch == switch)
+    }
+
     /// Calls `visit` with a port of one of its nodes, and the memory that the port draws on.
     pub fn with_port<T>(
         &mut self,
@@ -69,7 +74,7 @@ impl<'a> Shard<'a> {
         visit: impl FnOnce(&mut Port<Body>, &mut Pool) -> T,
     ) -> T {
         match &mut self.members {
-            Members::Hosts(hosts) => visit(hosts.port(node), &mut Pool::default()),
+            Members::Hosts(hosts) => visit(hosts.port(node, port), &mut Pool::default()),
             Members::Switches(switches) => {
                 let (port, pool) = switches.port(node, port);
                 visit(port, pool)

@@ -16,6 +16,8 @@ pub(crate) enum Action {
     Outage(Outage),
     Reweigh(Reweigh),
     EndWarmup,
+    /// An observer's interval ends.
+    Observe(usize),
     /// A group's endless flows end.
     StopGroup(u16),
 }
@@ -50,6 +52,9 @@ impl Timeline {
                 group.stop.filter(|_| group.plan.endless).map(|stop| (stop, Action::StopGroup(index))),
             );
         }
+        actions.extend(
+            simulation.onlookers.iter().enumerate().map(|(index, it)| (it.interval, Action::Observe(index))),
+        );
         actions.sort_by_key(|(at, _)| *at);
         actions.reverse();
         Self(actions)
@@ -58,6 +63,10 @@ impl Timeline {
     #[inline]
     pub fn next_at(&self) -> Time {
         self.0.last().map_or(Time::NEVER, |(at, _)| *at)
+    }
+
+    pub fn add(&mut self, at: Time, action: Action) {
+        self.0.insert(self.0.partition_point(|(later, _)| *later > at), (at, action));
     }
 
     pub fn pop_due(&mut self, now: Time) -> Option<Action> {

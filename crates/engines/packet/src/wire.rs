@@ -9,6 +9,8 @@ pub(crate) type Outbox = tidegate_fabric::schedule::Outbox<Body>;
 
 const KIND_MASK: u32 = 0xf;
 const HAS_ANNEX: u32 = 0x10;
+/// In an annex's handle.
+const ON_SUBFLOW: u32 = 1 << 31;
 const VALUE_SHIFT: u32 = u32::BITS - Urgency::RANK_BITS;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,10 +42,22 @@ impl Body {
         Self { tag: self.tag | rank << VALUE_SHIFT, ..self }
     }
 
-    /// A handle fits, since the memory limit ends a run long before a stripe holds 134 million annexes.
+    /// Says that the annex which it is about to get is MPTCP's.
+    #[inline]
+    pub fn on_subflow(self) -> Self {
+        Self { tag: self.tag | ON_SUBFLOW, ..self }
+    }
+
+    /// Whether the annex that it has is MPTCP's.
+    #[inline]
+    pub fn is_on_subflow(self) -> bool {
+        self.tag & ON_SUBFLOW != 0
+    }
+
+    /// A handle fits, since the memory limit ends a run long before a stripe holds 67 million annexes.
     #[inline]
     pub fn with_annex(self, annex: usize) -> Self {
-        assert!(annex <= Self::LAST_RANK as usize, "too many packets in flight");
+        assert!(annex <= Self::LAST_RANK as usize / 2, "too many packets in flight");
         Self { tag: self.tag | HAS_ANNEX | (annex as u32) << VALUE_SHIFT, ..self }
     }
 
@@ -72,14 +86,24 @@ impl Body {
     /// The handle of the annex that it has.
     #[inline]
     pub fn annex(self) -> usize {
-        (self.tag >> VALUE_SHIFT) as usize
+        ((self.tag & !ON_SUBFLOW) >> VALUE_SHIFT) as usize
     }
 }
 
 impl Payload for Body {
     #[inline]
     fn rank(&self) -> u32 {
-        if self.has_annex() { 0 } else { self.tag >> VALUE_SHIFT }
+        match self.has_annex() {
+            false => self.tag >> VALUE_SHIFT,
+            true if self.is_on_subflow() && !self.kind().is_some_and(Kind::is_reply) => Self::LAST_RANK,
+            true => 0,
+        }
+    }
+
+    /// Arbitrators and schedulers each stand for one link.
+    #[inline]
+    fn keeps_path(packet: &Packet) -> bool {
+        packet.is_alerting()
     }
 }
 

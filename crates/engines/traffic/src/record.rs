@@ -64,7 +64,7 @@ pub struct FlowRecord {
     pub flow: Flow,
     /// How it ended.
     pub status: Status,
-    /// From its start until its last byte arrived or, unless it finished, until it ended.
+    /// From its start until its last byte arrived, or under teardown its last FIN; or, unless it finished, until it ended.
     pub elapsed: Time,
     /// A lower bound on its completion time, unless it is endless.
     pub ideal: Option<Time>,
@@ -80,6 +80,12 @@ pub struct FlowRecord {
     pub stalled: Time,
     /// Detours that its packets took while it was open, ACKs included.
     pub detours: u64,
+    /// Segments that were sent once, and that TCP got after later ones.
+    pub reordered: u64,
+    /// Segments that were sent again and arrived twice.
+    pub spurious_retransmits: u64,
+    /// Segments that its receiver's resequencer merged with the one before.
+    pub merged: u64,
 }
 
 /// What became of a job.

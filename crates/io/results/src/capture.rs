@@ -12,7 +12,7 @@ use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
 use pcap_file::pcapng::blocks::interface_description::{
     InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
 };
-use tidegate_fabric::topology::Topology;
+use tidegate_fabric::topology::{Topology, address};
 use tidegate_packet::{Captured, Simulation};
 use tidegate_transport::{Framing, Kind};
 
@@ -21,6 +21,8 @@ pub(crate) const FILE: &str = "capture.pcapng";
 /// A flow's number is its sender's port less the first, plus this many times its receiver's port less the first.
 const PORT_SPAN: u32 = 50_000;
 const FIRST_PORTS: (u32, u32) = (10_000, 5_001);
+/// What each subflow adds to its sender's port.
+const SUBFLOW_STRIDE: u32 = PORT_SPAN / 32;
 const TTL: u8 = 64;
 
 pub(crate) struct Capture<'a> {
@@ -46,14 +48,16 @@ impl<'a> Capture<'a> {
     pub fn add(&mut self, packet: &Captured) -> io::Result<()> {
         let transport = &self.simulation.carriage[usize::from(packet.flow.group)].transport;
         let (flow, kind) = (&packet.flow, packet.segment.kind);
-        let sender = (flow.src, FIRST_PORTS.0 + flow.id % PORT_SPAN);
+        let (subflow, interfaces, option_bytes) =
+            packet.multipath.map_or((0, (0, 0), 0), |it| (it.subflow, it.interfaces, it.option_bytes));
+        let sender = (flow.src, FIRST_PORTS.0 + (flow.id + u32::from(subflow) * SUBFLOW_STRIDE) % PORT_SPAN);
         let receiver = (flow.dst, FIRST_PORTS.1 + flow.id / PORT_SPAN % PORT_SPAN);
         let (from, to) = if kind.is_reply() { (receiver, sender) } else { (sender, receiver) };
-        let address = |host: u32| (10 << 24 | host).to_be_bytes();
+        let [source, destination] = [(from.0, interfaces.0), (to.0, interfaces.1)]
+            .map(|(host, interface)| (10 << 24 | address(host, interface.into())).to_be_bytes());
         let is_udp = matches!(kind, Kind::Datagram | Kind::Request | Kind::Answer);
         let protocol = if is_udp { IpNumber::UDP } else { IpNumber::TCP };
-        let mut ip =
-            Ipv4Header::new(0, TTL, protocol, address(from.0), address(to.0)).map_err(io::Error::other)?;
+        let mut ip = Ipv4Header::new(0, TTL, protocol, source, destination).map_err(io::Error::other)?;
         ip.ecn = match packet.is_ecn_capable {
             true if packet.is_marked => IpEcn::CongestionExperienced,
             true => IpEcn::Ect0,
@@ -61,7 +65,11 @@ impl<'a> Capture<'a> {
         };
 
         let has_payload = is_udp || kind == Kind::Data;
-        let payload = if has_payload { packet.segment.bytes - transport.framing.header } else { 0 };
+        let payload = if has_payload {
+            packet.segment.bytes - transport.framing.header - u16::from(option_bytes)
+        } else {
+            0
+        };
         let ports = (from.1 as u16, to.1 as u16);
         let inner = if is_udp {
             let length = payload.saturating_add(UdpHeader::LEN_U16);
@@ -110,21 +118,23 @@ fn interface(topology: &Topology, port: u32) -> InterfaceDescriptionBlock<'stati
 fn tcp_header(packet: &Captured, (from, to): (u16, u16), framing: Framing) -> TcpHeader {
     let byte = |segment: u32| {
         (u64::from(segment) * u64::from(framing.mss))
-            .min(packet.flow.bytes.unwrap_or(u64::MAX))
+            .min(packet.flow.bytes.filter(|_| packet.multipath.is_none()).unwrap_or(u64::MAX))
             .wrapping_add(1) as u32
     };
     let (kind, number) = (packet.segment.kind, byte(packet.segment.seq));
     let (sequence, acknowledged) = match kind {
         Kind::Syn => (0, 0),
         Kind::SynAck => (0, 1),
-        Kind::Confirm => (1, 1),
+        Kind::Confirm => (number, 1),
+        Kind::FinAck => (1, number.wrapping_add(1)),
+        Kind::LastAck => (number.wrapping_add(1), 2),
         _ if kind.is_reply() => (1, number),
         _ => (number, 1),
     };
     let mut tcp = TcpHeader::new(from, to, sequence, u16::MAX);
     (tcp.ack, tcp.acknowledgment_number) = (kind != Kind::Syn, acknowledged);
     (tcp.syn, tcp.ece) = (matches!(kind, Kind::Syn | Kind::SynAck), kind == Kind::EchoAck);
-    tcp.fin = kind == Kind::Fin;
+    tcp.fin = matches!(kind, Kind::Fin | Kind::FinAck);
     let mut blocks =
         packet.sack.iter().flat_map(|sack| sack.blocks()).map(|&(start, end)| (byte(start), byte(end)));
     let options = match blocks.next() {
@@ -142,5 +152,10 @@ fn tcp_header(packet: &Captured, (from, to): (u16, u16), framing: Framing) -> Tc
         None => Vec::new(),
     };
     tcp.set_options(&options).expect("four SACK blocks fit");
+    if let Some(header) = packet.multipath {
+        // Padding ends the list, so it goes last.
+        tcp.set_options_raw(&[&header.options, tcp.options.as_slice()].concat())
+            .expect("the receiver left room");
+    }
     tcp
 }

@@ -5,6 +5,7 @@ mod distribution;
 mod estimate;
 mod folder;
 mod metrics;
+mod observers;
 mod read;
 mod recorder;
 mod shares;
@@ -27,7 +28,8 @@ pub use metrics::{METRICS, Metric, Unit};
 pub use read::{Table, digest_of_file, unreadable};
 pub use recorder::{About, Recorder};
 pub use summary::{
-    Completion, Deadlines, GroupSummary, Packets, SizeClass, Summary, TenantSummary, TierSummary,
+    Completion, Deadlines, GroupSummary, ObserverSummary, Packets, SizeClass, Summary, TenantSummary,
+    TierSummary,
 };
 pub use table::Format;
 pub use terminal::{Listing, counted, grouped, write_table};

@@ -124,6 +124,11 @@ fn most(summary: &Summary, figure: fn(&TierSummary) -> Option<f64>) -> Option<f6
     summary.tiers.iter().filter_map(figure).reduce(f64::max)
 }
 
+fn imbalance(tier: &TierSummary) -> Option<f64> {
+    (tier.from != "host" && tier.to != "host" && tier.mean_utilization > 0.0)
+        .then(|| tier.max_utilization / tier.mean_utilization)
+}
+
 /// Every metric. `docs/sweeps.md` describes them.
 #[rustfmt::skip]
 pub const METRICS: &[Metric] = {
@@ -149,20 +154,31 @@ pub const METRICS: &[Metric] = {
         real("deadlines_met", "Deadlines met", Fraction, Group(|g| g.deadlines.map(|d| d.met as f64 / d.flows as f64))),
         real("deadlines_missed", "Deadlines missed", Fraction, Group(|g| g.deadlines.map(|d| (d.flows - d.met) as f64 / d.flows as f64))),
         real("throughput_bps", "Throughput", BitsPerSecond, Group(|g| Some(g.throughput_bps))),
+        real("flow_throughput_bps", "Mean throughput of a flow", BitsPerSecond, Group(|g| g.flow_throughput_bps)),
         real("fairness", "Jain's fairness index", Number, Group(|g| g.fairness)),
         real("tenant_share", "Tenant's share of the payload", Fraction, Tenant(|t| Some(t.share))),
         real("share_error", "Tenant's distance from its ideal share", Fraction, Tenant(|t| t.error.map(f64::abs))),
         real("convergence_ns", "Tenant's time to converge", Nanoseconds, Tenant(|t| Some(t.convergence_ns? as f64))),
         real("max_share_error", "Greatest distance from an ideal share", Fraction, Run(|s| s.tenants.iter().filter_map(|t| t.error.map(f64::abs)).reduce(f64::max))),
         count("retransmits", "Retransmissions", Number, Group(|g| Some(g.retransmits as f64))),
+        rare("spurious_retransmits", "Needless retransmissions", Group(|g| Some(g.spurious_retransmits as f64))),
+        rare("reordered", "Reordered segments", Group(|g| Some(g.reordered as f64))),
+        rare("merged", "Merged segments", Group(|g| Some(g.merged as f64))),
         count("timeouts", "Timeouts", Number, Group(|g| Some(g.timeouts as f64))),
         count("drops", "Drops", Number, Run(|s| Some(s.drops as f64))),
         real("drop_rate", "Packets dropped", Fraction, Run(|s| Some(s.drops as f64 / s.packets.sent.max(1) as f64))),
         rare("ttl_drops", "Packets out of TTL", Run(|s| Some(s.ttl_drops as f64))),
         rare("detours", "Detours", Run(|s| Some(s.detours as f64))),
         rare("arbitration_messages", "Arbitration messages", Run(|s| Some(s.arbitration_messages as f64))),
+        real("seen_bps", "MPTCP's throughput past the observer", BitsPerSecond, Run(|s| Some(s.observers.first()?.seen_bps))),
+        real("unseen_bps", "MPTCP's throughput elsewhere", BitsPerSecond, Run(|s| Some(s.observers.first()?.unseen_bps))),
+        real("inference_error", "Error of the observer's estimate", Fraction, Run(|s| s.observers.first()?.error())),
+        real("inference_correlation", "Correlation of its estimate with the truth", Number, Run(|s| s.observers.first()?.correlation)),
+        rare("priorities_obeyed", "MP_PRIOs obeyed", Run(|s| Some(s.priorities_obeyed as f64))),
+        rare("priorities_refused", "MP_PRIOs refused", Run(|s| Some(s.priorities_refused as f64))),
         count("marks", "ECN marks", Number, Run(|s| Some(s.marks as f64))),
         real("max_utilization", "Use of the busiest link", Fraction, Run(|s| most(s, |t| Some(t.max_utilization)))),
+        real("imbalance", "Busiest link between switches over its tier's mean", Number, Run(|s| most(s, imbalance))),
         real("mean_queue_packets", "Longest mean queue", Packets, Run(|s| most(s, |t| t.max_mean_queue_packets))),
         count("peak_queue_packets", "Peak queue", Packets, Run(|s| most(s, |t| Some(t.peak_queue_packets.into())))),
         count("packet_hops", "Packet-hops", Number, Run(|s| Some(s.packet_hops as f64))),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{io, iter};
 
 use arrow_array::RecordBatch;
-use tidegate_packet::{Captured, Ending, FlowSample, Outcome, PortSample, Probes, Simulation};
+use tidegate_packet::{Captured, Ending, FlowSample, Observation, Outcome, PortSample, Probes, Simulation};
 use tidegate_traffic::{FlowRecord, JobRecord, offered_load};
 use tidegate_units::Time;
 
@@ -14,7 +14,7 @@ use crate::statistics::{Counts, GroupStatistics, Times};
 use crate::stream::Stream;
 use crate::table::{BATCH_ROWS, Writer};
 use crate::tables::{self, Labels, Measured};
-use crate::{FORMAT_VERSION, Format, Packets, Summary, shares, tiers, traces, warnings};
+use crate::{FORMAT_VERSION, Format, Packets, Summary, observers, shares, tiers, traces, warnings};
 
 /// What a summary says that the engine does not know.
 pub struct About<'a> {
@@ -36,6 +36,9 @@ pub struct Recorder<'a> {
     jobs: Stream<JobRecord>,
     port_trace: Stream<PortSample>,
     flow_trace: Stream<FlowSample>,
+    observations: Stream<Observation>,
+    /// By observer.
+    observed: Vec<observers::Sums>,
     capture: Option<Capture<'a>>,
     counts: Counts,
     groups: Vec<GroupStatistics>,
@@ -61,6 +64,8 @@ impl<'a> Recorder<'a> {
             jobs: Stream::new(place("jobs"), Some(|row: &JobRecord| row.job.id), tables::jobs),
             port_trace: Stream::new(place("port_trace"), None, traces::ports),
             flow_trace: Stream::new(place("flow_trace"), None, traces::flows),
+            observations: Stream::new(place("observations"), None, observers::table),
+            observed: vec![observers::Sums::default(); simulation.onlookers.len()],
             capture: captured.map(|ports| Capture::create(directory, simulation, ports)).transpose()?,
             counts: Counts::default(),
             groups: vec![GroupStatistics::default(); simulation.groups.len()],
@@ -88,6 +93,16 @@ impl<'a> Recorder<'a> {
     /// Takes in a probe's sample of a flow.
     pub fn add_flow_sample(&mut self, sample: &FlowSample) -> io::Result<()> {
         self.flow_trace.push(*sample, &self.labels)
+    }
+
+    /// Takes in an observer's estimate.
+    pub fn add_observation(&mut self, row: &Observation) -> io::Result<()> {
+        let observer = self.simulation.onlookers.iter().position(|it| it.switch == row.switch);
+        observer
+            .filter(|_| row.start >= self.simulation.warmup)
+            .into_iter()
+            .for_each(|it| self.observed[it].add(row));
+        self.observations.push(*row, &self.labels)
     }
 
     /// Takes in a packet that a probe captured.
@@ -133,6 +148,7 @@ impl<'a> Recorder<'a> {
         self.jobs.close(false, &self.labels)?;
         self.port_trace.close(probes.is_some_and(|probes| !probes.ports.is_empty()), &self.labels)?;
         self.flow_trace.close(probes.is_some_and(Probes::samples_flows), &self.labels)?;
+        self.observations.close(!self.observed.is_empty(), &self.labels)?;
         self.capture.map_or(Ok(()), Capture::close)?;
         Ok(summary)
     }
@@ -189,6 +205,8 @@ impl<'a> Recorder<'a> {
             marks: totals.marks,
             detours: totals.detours,
             arbitration_messages: totals.arbitration_messages,
+            priorities_obeyed: totals.priorities.0,
+            priorities_refused: totals.priorities.1,
             retransmits: self.counts.retransmits,
             timeouts: self.counts.timeouts,
             packets: Packets {
@@ -207,6 +225,11 @@ impl<'a> Recorder<'a> {
             groups,
             tenants: tenancy
                 .map_or_else(Vec::new, |it| shares::summarise(it, &outcome.shares, outcome.measured_from)),
+            observers: (self.observed.iter().zip(&self.simulation.onlookers))
+                .map(|(sums, it)| {
+                    sums.summarise(topology.name(it.switch), outcome.end.since(outcome.measured_from))
+                })
+                .collect(),
             tiers: tiers::summarise(&self.simulation.network, outcome, &offered_load(planned)),
             warnings: Vec::new(),
             fingerprint: None,

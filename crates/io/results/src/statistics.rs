@@ -51,6 +51,9 @@ pub(crate) struct Counts {
     pub retransmits: u64,
     pub timeouts: u64,
     pub detours: u64,
+    pub reordered: u64,
+    pub spurious_retransmits: u64,
+    pub merged: u64,
 }
 
 impl Counts {
@@ -61,6 +64,9 @@ impl Counts {
         self.retransmits += record.retransmits;
         self.timeouts += record.timeouts;
         self.detours += record.detours;
+        self.reordered += record.reordered;
+        self.spurious_retransmits += record.spurious_retransmits;
+        self.merged += record.merged;
     }
 }
 
@@ -179,6 +185,11 @@ impl GroupStatistics {
             retransmits: self.counts.retransmits,
             timeouts: self.counts.timeouts,
             detours: self.counts.detours,
+            flow_throughput_bps: (self.throughputs.count > 0.0)
+                .then(|| 8.0 * self.throughputs.sum / self.throughputs.count),
+            reordered: self.counts.reordered,
+            spurious_retransmits: self.counts.spurious_retransmits,
+            merged: self.counts.merged,
         }
     }
 }

@@ -30,7 +30,7 @@ pub struct Summary {
     pub drops: u64,
     /// Packets whose TTL ran out.
     pub ttl_drops: u64,
-    /// Packets that met a failed link or had no route.
+    /// Packets that met a failed link, had no route, or were blocked or dropped on purpose.
     pub link_drops: u64,
     /// ECN marks set by any port.
     pub marks: u64,
@@ -40,6 +40,12 @@ pub struct Summary {
     /// Messages to, from and between arbitrators.
     #[serde(default)]
     pub arbitration_messages: u64,
+    /// The MP_PRIOs that MPTCP's senders obeyed.
+    #[serde(default)]
+    pub priorities_obeyed: u64,
+    /// Those that they refused.
+    #[serde(default)]
+    pub priorities_refused: u64,
     /// Segments sent again.
     pub retransmits: u64,
     /// Expiries of retransmission timers.
@@ -67,6 +73,9 @@ pub struct Summary {
     /// Each tenant, if the scenario has `[sharing]` or `[[tenant]]`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tenants: Vec<TenantSummary>,
+    /// Each observer of MPTCP.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observers: Vec<ObserverSummary>,
     /// The ports from each tier to each other.
     pub tiers: Vec<TierSummary>,
     /// What a reader should know before trusting the figures.
@@ -171,6 +180,41 @@ pub struct GroupSummary {
     /// Detours that its flows' packets took, ACKs included.
     #[serde(default)]
     pub detours: u64,
+    /// The mean of its flows' throughputs. Early results lack it.
+    pub flow_throughput_bps: Option<f64>,
+    /// Segments that were sent once, and that TCP got after later ones.
+    #[serde(default)]
+    pub reordered: u64,
+    /// Segments that were sent again and arrived twice.
+    #[serde(default)]
+    pub spurious_retransmits: u64,
+    /// Segments that a resequencer merged with the one before.
+    #[serde(default)]
+    pub merged: u64,
+}
+
+/// The payload of the MPTCP connections that passed one observer, over the time measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObserverSummary {
+    /// Its switch.
+    pub node: String,
+    /// By subflows that passed it.
+    pub seen_bps: f64,
+    /// By the others.
+    pub unseen_bps: f64,
+    /// Its estimate of the latter, if it saw any data.
+    pub inferred_bps: Option<f64>,
+    /// Pearson's, between those two over its intervals, unless either is constant.
+    pub correlation: Option<f64>,
+}
+
+impl ObserverSummary {
+    /// How far its estimate is from the truth, as a part of that.
+    pub fn error(&self) -> Option<f64> {
+        self.inferred_bps
+            .filter(|_| self.unseen_bps > 0.0)
+            .map(|inferred| (inferred / self.unseen_bps - 1.0).abs())
+    }
 }
 
 /// What one tenant got, beside its weighted max-min share.

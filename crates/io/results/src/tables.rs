@@ -12,10 +12,10 @@ use tidegate_units::Time;
 
 use crate::table::Columns;
 use crate::tiers::{per_second, utilization};
-use crate::{Format, traces};
+use crate::{Format, observers, traces};
 
 /// The tables that a run may write.
-pub(crate) const NAMES: [&str; 10] = [
+pub(crate) const NAMES: [&str; 11] = [
     "flows",
     "jobs",
     "ports",
@@ -24,12 +24,19 @@ pub(crate) const NAMES: [&str; 10] = [
     "throughput",
     "shares",
     "detours",
+    "observations",
     "port_trace",
     "flow_trace",
 ];
 /// The tables' columns that results of earlier releases lack.
-pub(crate) const LATER_COLUMNS: [(&str, &str); 3] =
-    [("flows", "detours"), ("ports", "detours"), ("switches", "detours")];
+pub(crate) const LATER_COLUMNS: [(&str, &str); 6] = [
+    ("flows", "reordered"),
+    ("flows", "spurious_retransmits"),
+    ("flows", "merged"),
+    ("flows", "detours"),
+    ("ports", "detours"),
+    ("switches", "detours"),
+];
 
 /// The columns of the table called `name`.
 pub(crate) fn schema(name: &str) -> Option<SchemaRef> {
@@ -43,6 +50,7 @@ pub(crate) fn schema(name: &str) -> Option<SchemaRef> {
         "throughput" => traces::throughput(&[], labels),
         "shares" => traces::shares(&[]),
         "detours" => detours(&[]),
+        "observations" => observers::table(&[], labels),
         "port_trace" => traces::ports(&[], labels),
         "flow_trace" => traces::flows(&[], labels),
         _ => return None,
@@ -56,6 +64,8 @@ pub(crate) struct Labels {
     pub groups: Vec<GroupLabels>,
     /// The two ends of each port that is sampled.
     pub probed_ports: BTreeMap<u32, (String, String)>,
+    /// The switches that observers are at.
+    pub observers: BTreeMap<u32, String>,
 }
 
 pub(crate) struct GroupLabels {
@@ -74,6 +84,7 @@ impl Labels {
         let ends = |&port: &u32| (port, (name(topology.owner(port)), name(topology.peer(port).node)));
         Self {
             groups: simulation.groups.iter().map(group).collect(),
+            observers: simulation.onlookers.iter().map(|it| (it.switch, name(it.switch))).collect(),
             probed_ports: simulation.probes.iter().flat_map(|probes| &probes.ports).map(ends).collect(),
         }
     }
@@ -102,6 +113,9 @@ pub(crate) fn flows(rows: &[FlowRecord], labels: &Labels) -> RecordBatch {
         .count("retransmits", |row| row.retransmits)
         .count("timeouts", |row| row.timeouts)
         .count("detours", |row| row.detours)
+        .count("reordered", |row| row.reordered)
+        .count("spurious_retransmits", |row| row.spurious_retransmits)
+        .count("merged", |row| row.merged)
         .batch()
 }
 

@@ -2,6 +2,7 @@
 
 mod document;
 mod error;
+mod fit;
 mod flow_list;
 mod grid;
 mod inputs;

@@ -16,7 +16,7 @@ use toml::{Table, Value};
 use crate::error::Error;
 use crate::schema::{Describe, any_keys};
 use crate::section::{Section, to_table};
-use crate::sections::transport::UDP;
+use crate::sections::transport::{MPTCP, UDP};
 
 type ReadAlgorithm = Box<dyn Fn(&mut Section<'_>) -> Result<(Steering, Table), Error> + Send + Sync>;
 type ReadPattern = fn(&mut Section<'_>, &Context<'_>) -> Result<(Plan, Table), Error>;
@@ -100,7 +100,7 @@ impl Registry {
 
     /// What `transport.kind` may be.
     pub fn transports(&self) -> Vec<&str> {
-        self.algorithms.iter().map(|entry| entry.name.as_str()).chain([UDP]).collect()
+        self.algorithms.iter().map(|entry| entry.name.as_str()).chain([MPTCP, UDP]).collect()
     }
 
     /// Changes whenever the code of its mechanisms does, unless the executable does too.

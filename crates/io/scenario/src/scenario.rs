@@ -1,6 +1,5 @@
 //! Putting the sections together.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,14 +7,13 @@ use tidegate_fabric::port::Discipline;
 use tidegate_fabric::settings::Scale;
 use tidegate_fabric::topology::Topology;
 use tidegate_fabric::{Network, Packet, PortChange};
-use tidegate_packet::{Carriage, NicQueue, Simulation, base_rtt};
+use tidegate_packet::{NicQueue, Simulation, base_rtt};
 use tidegate_traffic::Group;
 use tidegate_transport::Fabric;
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
 use toml::{Table, Value};
 
-use crate::Source;
 use crate::error::Error;
 use crate::inputs::{Input, Inputs};
 use crate::memory::Budget;
@@ -26,8 +24,9 @@ use crate::sections::header::Header;
 use crate::sections::nodes::Nodes;
 use crate::sections::tenant::Tenants;
 use crate::sections::traffic::{Draft, MAX_GROUPS, Surroundings, group_names};
-use crate::sections::transport::Choice;
-use crate::sections::{event, probe, topology};
+use crate::sections::transport::{Choice, Company};
+use crate::sections::{event, observer, probe, topology};
+use crate::{Source, fit};
 
 /// A scenario that has been checked and is ready to run.
 pub struct Scenario {
@@ -72,7 +71,7 @@ pub(crate) fn read(
         (root.section("transport")?, root.sections("traffic")?, root.sections("event")?);
     let (sharing, tenants, probe) =
         (root.section("sharing")?, root.sections("tenant")?, root.section("probe")?);
-    let sweep: Option<Table> = root.take("sweep")?;
+    let (observers, sweep) = (root.sections("observer")?, root.take::<Table>("sweep")?);
     root.finish()?;
 
     let (mut memory, mut notes) = (Budget::of_machine(), Vec::new());
@@ -108,8 +107,19 @@ pub(crate) fn read(
     }
 
     let (nic, base_rtt) = (nodes.nic(), scale.base_rtt);
-    let fabric = fabric(&network, scale, nic, &groups, &drafts);
-    let carriage = carriage(&drafts, &network, &fabric, (tenants.defers(), !outages.is_empty()), &mut notes)?;
+    let (resequencer, keys) = nodes.resequencer(&network, scale)?;
+    resolved["host"].as_table_mut().into_iter().for_each(|host| host.extend(keys.clone()));
+    let fabric = Fabric {
+        merges_for: resequencer.map(|rules| rules.inseq_timeout),
+        ..fabric(&network, scale, nic, &groups, &drafts)
+    };
+    let (onlookers, observer_tables) = observer::read(observers, network.topology(), duration, base_rtt)?;
+    let company = Company {
+        defers: tenants.defers(),
+        reads_options: !onlookers.is_empty() || probe.table.contains_key("capture"),
+    };
+    let carriage: Vec<_> =
+        drafts.iter().map(|draft| draft.carriage(&network, &fabric, company)).collect::<Result<_, _>>()?;
     put(&mut resolved, "transport", Some(choice.resolved(drafts.iter().map(|draft| &draft.choice), &fabric)));
     let Fabric { line_rate, switch_drain: drain, .. } = fabric;
     let least_rate = network.topology().links().iter().fold(line_rate, |least, link| least.min(link.rate));
@@ -118,6 +128,7 @@ pub(crate) fn read(
     let tenancy = tenants.tenancy(&drafts, &weights, (&network, shared), &mut resolved, &mut notes)?;
     put(&mut resolved, "traffic", Some(group_tables));
     put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
+    put(&mut resolved, "observer", Some(observer_tables).filter(|observers| !observers.is_empty()));
     let subjects = probe::Subjects { topology: network.topology(), groups: &groups, duration, base_rtt };
     let (probes, probe_table) = probe::read(probe, &subjects)?.unzip();
     put(&mut resolved, "probe", probe_table);
@@ -127,6 +138,8 @@ pub(crate) fn read(
         groups,
         carriage,
         nic,
+        resequencer,
+        onlookers,
         outages,
         tenancy,
         duration,
@@ -134,6 +147,8 @@ pub(crate) fn read(
         probes,
         memory: memory.left(),
     };
+    fit::check(&simulation, &drafts)?;
+    notes.extend(fit::remarks(&simulation, &fabric));
     Ok(Scenario { simulation, base_rtt, resolved: resolved.to_string(), path: None, inputs, notes })
 }
 
@@ -157,29 +172,9 @@ fn fabric(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group], draf
             .flat_map(|tier| tier.queues.values())
             .all(|queue| queue.discipline == Discipline::Rank),
         detours: network.has_detours() && topology.switches().len() > 1,
+        merges_for: None,
+        is_multi_homed: topology.is_multi_homed(),
     }
-}
-
-/// Also notes what is odd about the transports.
-fn carriage(
-    drafts: &[Draft<'_>],
-    network: &Network,
-    fabric: &Fabric,
-    (defers, has_outages): (bool, bool),
-    notes: &mut Vec<String>,
-) -> Result<Vec<Carriage>, Error> {
-    let carriage: Vec<_> =
-        drafts.iter().map(|draft| draft.carriage(network, fabric, defers)).collect::<Result<_, _>>()?;
-    let remarks_on = |it: &Carriage| it.transport.remarks(if it.is_background { 0 } else { it.class });
-    let remarks: BTreeSet<_> = carriage.iter().flat_map(remarks_on).collect();
-    notes.extend(remarks);
-    if network.has_detours() && !fabric.detours {
-        notes.push("A lone switch has nowhere to detour to.".into());
-    }
-    if has_outages && !carriage.iter().any(|carriage| carriage.transport.needs().classes) {
-        notes.push("Events for arbitrators have no effect without PASE.".into());
-    }
-    Ok(carriage)
 }
 
 /// Returns the network with defaults that suit it, and the facts that they were scaled to.

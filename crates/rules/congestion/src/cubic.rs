@@ -131,6 +131,12 @@ impl Controller for Cubic {
         // Section 4.6.
         self.reno.back_off(beta, event, control);
     }
+
+    /// Section 4.9. As in Linux, the curve starts anew from the old window.
+    fn on_false_alarm(&mut self, window: f64, control: &mut Control) {
+        self.epoch = None;
+        self.reno.on_false_alarm(window, control);
+    }
 }
 
 /// Ha and Rhee's HyStart. The RFC prefers HyStart++, which only notices 4 ms of queueing.

@@ -109,4 +109,8 @@ impl Controller for Dctcp {
     fn on_congestion(&mut self, event: &Congestion, control: &mut Control) {
         self.cut(self.alpha, event, control);
     }
+
+    fn on_false_alarm(&mut self, window: f64, control: &mut Control) {
+        self.reno.on_false_alarm(window, control);
+    }
 }

@@ -94,6 +94,11 @@ pub trait Controller: Send + 'static {
     /// A mark, a loss or a timeout. An ACK that causes one is passed to `on_ack` first.
     fn on_congestion(&mut self, event: &Congestion, control: &mut Control);
 
+    /// The last loss was none. `window` is what it had before that.
+    fn on_false_alarm(&mut self, window: f64, control: &mut Control) {
+        control.window = control.window.max(window);
+    }
+
     /// The time in [`Control::timer`] has come.
     fn on_timer(&mut self, _now: Time, _control: &mut Control) {}
 }

@@ -3,6 +3,7 @@
 //! To add one, implement [`Algorithm`] on its parameters and [`Controller`] on its per-flow state.
 //! The sender does loss detection, retransmission and proportional rate reduction for it.
 
+pub mod coupled;
 pub mod cubic;
 pub mod d2tcp;
 pub mod dctcp;

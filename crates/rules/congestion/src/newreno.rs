@@ -26,11 +26,13 @@ impl Algorithm for Parameters {
 #[derive(Clone, Debug)]
 pub struct NewReno {
     ssthresh: f64,
+    /// Before the last cut.
+    prior_ssthresh: f64,
 }
 
 impl Default for NewReno {
     fn default() -> Self {
-        Self { ssthresh: f64::INFINITY }
+        Self { ssthresh: f64::INFINITY, prior_ssthresh: f64::INFINITY }
     }
 }
 
@@ -46,9 +48,15 @@ impl NewReno {
         control.window = self.ssthresh;
     }
 
+    /// Sets both to `window`, however small.
+    pub fn resume_at(&mut self, window: f64, control: &mut Control) {
+        (self.ssthresh, control.window) = (window, window);
+    }
+
     /// RFC 5681 section 3.1, keeping `fraction` of the flight once per window of data.
     pub fn back_off(&mut self, fraction: f64, event: &Congestion, control: &mut Control) {
         if !event.repeat {
+            self.prior_ssthresh = self.ssthresh;
             // With SACK the flight also counts what has left the network, so the window caps it.
             self.reduce_to(control.window.min(event.flight as f64) * fraction, control);
         }
@@ -81,5 +89,10 @@ impl Controller for NewReno {
 
     fn on_congestion(&mut self, event: &Congestion, control: &mut Control) {
         self.back_off(0.5, event, control);
+    }
+
+    fn on_false_alarm(&mut self, window: f64, control: &mut Control) {
+        (self.ssthresh, control.window) =
+            (self.ssthresh.max(self.prior_ssthresh), control.window.max(window));
     }
 }

@@ -85,6 +85,10 @@ impl Controller for AnyController {
         self.0.with(|controller| controller.on_congestion(event, control));
     }
 
+    fn on_false_alarm(&mut self, window: f64, control: &mut Control) {
+        self.0.with(|controller| controller.on_false_alarm(window, control));
+    }
+
     fn on_timer(&mut self, now: Time, control: &mut Control) {
         self.0.with(|controller| controller.on_timer(now, control));
     }

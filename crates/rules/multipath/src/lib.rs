@@ -1,4 +1,6 @@
-//! Multipath TCP (RFC 8684) at the level of option bytes, with the cross-path defences of Munir (2019, section 7.4).
+//! What it takes to use many paths: a [`resequencer`] that hides reordering, and Multipath TCP's wire format.
+//!
+//! Multipath TCP (RFC 8684) is here at the level of option bytes, with the cross-path defences of Munir (2019, section 7.4).
 //! Whoever drives a [`Session`] carries its options in packets, which may be lost, repeated or out of order.
 //!
 //! | In the paper | Here |
@@ -9,10 +11,12 @@
 
 mod cipher;
 mod defences;
+pub mod eavesdropper;
 pub mod keys;
 pub mod length;
 pub mod option;
 mod refusal;
+pub mod resequencer;
 mod secrets;
 pub mod session;
 

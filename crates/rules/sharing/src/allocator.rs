@@ -171,14 +171,14 @@ impl Allocator {
     }
 
     /// Changes the entity's weight.
-    pub fn set_weight(&mut self, control: &Control, weight: f64) {
-        self.links.iter_mut().for_each(|(_, link)| link.set_weight(control, weight));
+    pub fn set_weight(&mut self, weight: f64) {
+        self.links.iter_mut().for_each(|(_, link)| link.set_weight(weight));
     }
 
     /// Changes the weight on one tunnel's links. That is for SCC, where no other crosses them.
-    pub fn set_tunnel_weight(&mut self, control: &Control, tunnel: TunnelId, weight: f64) {
+    pub fn set_tunnel_weight(&mut self, tunnel: TunnelId, weight: f64) {
         for &(link, _) in &self.tunnels[tunnel.0 as usize].path[1..] {
-            self.links[link as usize].set_weight(control, weight);
+            self.links[link as usize].set_weight(weight);
         }
     }
 

@@ -72,10 +72,9 @@ impl Link {
         self.law.knows_share()
     }
 
-    pub fn set_weight(&mut self, control: &Control, weight: f64) {
+    pub fn set_weight(&mut self, weight: f64) {
         if self.law.knows_share() {
-            // Its rivals' weights may have fallen too, and from a trickle it would be long in finding out.
-            self.rate = (self.rate * weight / self.weight).max(self.rate.min(control.trickle()));
+            self.rate *= weight / self.weight;
         }
         self.weight = weight;
     }

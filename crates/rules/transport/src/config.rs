@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tidegate_congestion::Factory;
 use tidegate_units::{Rate, Time};
 
-use crate::Framing;
 use crate::scheme::{Needs, Scheme};
+use crate::{Framing, LossDetection, mptcp};
 
 /// How the flows of one traffic group are carried.
 #[derive(Clone)]
@@ -35,13 +35,15 @@ pub enum Steering {
     Congestion(Arc<dyn Factory>),
     /// A scheme that schedules flows.
     Scheme(Arc<dyn Scheme>),
+    /// MPTCP, among its subflows.
+    Multipath(Arc<mptcp::Config>),
 }
 
 impl Steering {
     /// What it asks of the fabric.
     pub fn needs(&self) -> Needs {
         match self {
-            Self::Congestion(_) => Needs::default(),
+            Self::Congestion(_) | Self::Multipath(_) => Needs::default(),
             Self::Scheme(scheme) => scheme.needs(),
         }
     }
@@ -66,6 +68,10 @@ pub struct Fabric {
     pub ranks: bool,
     /// Whether its switches detour packets, and so reorder them.
     pub detours: bool,
+    /// How long its hosts hold segments back to merge them, if they resequence.
+    pub merges_for: Option<Time>,
+    /// Whether any host has several links.
+    pub is_multi_homed: bool,
 }
 
 impl Fabric {
@@ -76,6 +82,7 @@ impl Fabric {
 }
 
 /// TCP's settings.
+#[derive(Clone)]
 pub struct Tcp {
     /// What decides when it sends.
     pub steering: Steering,
@@ -87,6 +94,10 @@ pub struct Tcp {
     pub initial_window: u32,
     /// Whether a flow waits for SYN and SYN-ACK before sending.
     pub handshake: bool,
+    /// Whether it ends with an exchange of FINs.
+    pub teardown: bool,
+    /// How `reorder_threshold` is used.
+    pub loss_detection: LossDetection,
     /// The least retransmission timeout, and the one used before a round trip is measured.
     pub min_rto: Time,
     /// Timeouts in a row, without progress, that a flow survives.
@@ -116,6 +127,12 @@ impl Transport {
         matches!(&self.protocol, Protocol::Tcp(tcp) if matches!(tcp.steering, Steering::Scheme(_)))
     }
 
+    /// Its settings, if it is MPTCP.
+    pub fn multipath(&self) -> Option<&mptcp::Config> {
+        let Protocol::Tcp(tcp) = &self.protocol else { return None };
+        if let Steering::Multipath(config) = &tcp.steering { Some(config) } else { None }
+    }
+
     /// Its timeout, if that is short and always the same, as under a scheme that goes by rank.
     pub fn fixed_timeout(&self) -> Option<Time> {
         match &self.protocol {
@@ -129,10 +146,11 @@ impl Transport {
         let Protocol::Tcp(tcp) = &self.protocol else { return Vec::new() };
         let mut remarks = match &tcp.steering {
             Steering::Scheme(scheme) => scheme.remarks(tcp, self, class),
-            Steering::Congestion(_) => Vec::new(),
+            Steering::Congestion(_) | Steering::Multipath(_) => Vec::new(),
         };
         if tcp.fabric.detours
             && !self.needs().keeps_path
+            && tcp.loss_detection == LossDetection::Fixed
             && tcp.reorder_threshold.is_some_and(|threshold| threshold <= 3)
         {
             remarks.push(
@@ -146,5 +164,10 @@ impl Transport {
     /// Whether a flow's time includes a handshake.
     pub fn has_handshake(&self) -> bool {
         matches!(&self.protocol, Protocol::Tcp(tcp) if tcp.handshake)
+    }
+
+    /// Whether it includes closing the connection.
+    pub fn has_teardown(&self) -> bool {
+        matches!(&self.protocol, Protocol::Tcp(tcp) if tcp.teardown)
     }
 }

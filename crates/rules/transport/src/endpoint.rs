@@ -6,7 +6,7 @@ use tidegate_units::random::Seed;
 
 use crate::scheme::{Scheduled, Setup};
 use crate::segment::Extent;
-use crate::{Protocol, Sack, Segment, Steering, Transport, tcp, udp};
+use crate::{Protocol, Sack, Segment, Steering, Transport, mptcp, tcp, udp};
 
 /// Whether a sender has more to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,10 @@ pub struct Progress {
     pub retransmits: u64,
     /// Expiries of the retransmission timer.
     pub timeouts: u64,
+    /// Segments that were sent once, and acknowledged after later ones.
+    pub reordered: u64,
+    /// The MP_PRIOs that it has obeyed, and those that it has refused.
+    pub priorities: (u64, u64),
     /// The length of every run of timeouts but the last, and when the last began and ended.
     stalls: (Time, Time, Time),
 }
@@ -86,10 +90,20 @@ enum AnySender {
     Tcp(tcp::Sender),
     Udp(udp::Sender),
     Scheduled(Box<dyn Scheduled>),
+    Multipath(Box<mptcp::Sender>),
+}
+
+impl From<mptcp::Sender> for Sender {
+    fn from(sender: mptcp::Sender) -> Self {
+        Self(AnySender::Multipath(Box::new(sender)))
+    }
 }
 
 impl Sender {
     /// A sender of the bytes that `path` names.
+    ///
+    /// # Panics
+    /// For MPTCP, whose two ends come from [`mptcp::connect`].
     pub fn new(transport: &Transport, path: &Path, identity: &Identity) -> Self {
         let Protocol::Tcp(tcp) = &transport.protocol else {
             let (extent, rate) =
@@ -102,6 +116,7 @@ impl Sender {
                 AnySender::Tcp(setup.sender(|control| factory.controller(path, control)))
             }
             Steering::Scheme(scheme) => AnySender::Scheduled(scheme.start(&setup)),
+            Steering::Multipath(_) => panic!("an MPTCP sender needs its paths"),
         })
     }
 
@@ -116,8 +131,14 @@ impl Sender {
     pub fn scheduled(&mut self) -> Option<&mut dyn Scheduled> {
         match &mut self.0 {
             AnySender::Scheduled(scheduled) => Some(scheduled.as_mut()),
-            AnySender::Tcp(_) | AnySender::Udp(_) => None,
+            _ => None,
         }
+    }
+
+    /// Its other side, if it is MPTCP. Such a sender takes its replies and timeouts, and gives its segments, only there.
+    #[inline(always)]
+    pub fn multipath(&mut self) -> Option<&mut mptcp::Sender> {
+        if let AnySender::Multipath(sender) = &mut self.0 { Some(sender) } else { None }
     }
 
     /// Takes in a reply from the receiver.
@@ -125,7 +146,7 @@ impl Sender {
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         match &mut self.0 {
             AnySender::Tcp(tcp) => tcp.on_reply(now, reply, sack),
-            AnySender::Udp(_) => {}
+            AnySender::Udp(_) | AnySender::Multipath(_) => {}
             AnySender::Scheduled(scheduled) => scheduled.on_reply(now, reply, sack),
         }
     }
@@ -135,7 +156,7 @@ impl Sender {
     pub fn on_timeout(&mut self, now: Time, left_host: impl Fn(Time) -> Time) {
         match &mut self.0 {
             AnySender::Tcp(tcp) => drop(tcp.on_timeout(now, left_host)),
-            AnySender::Udp(_) => {}
+            AnySender::Udp(_) | AnySender::Multipath(_) => {}
             AnySender::Scheduled(scheduled) => scheduled.on_timeout(now, &left_host),
         }
     }
@@ -148,6 +169,7 @@ impl Sender {
             AnySender::Tcp(tcp) => tcp.transmit(now),
             AnySender::Udp(udp) => udp.transmit(now),
             AnySender::Scheduled(scheduled) => scheduled.transmit(now).segment,
+            AnySender::Multipath(_) => unreachable!("it is never ready"),
         }
     }
 
@@ -158,6 +180,7 @@ impl Sender {
             AnySender::Tcp(tcp) => tcp.ready_at(),
             AnySender::Udp(udp) => udp.ready_at(),
             AnySender::Scheduled(scheduled) => scheduled.ready_at(),
+            AnySender::Multipath(_) => Time::NEVER,
         }
     }
 
@@ -168,6 +191,7 @@ impl Sender {
             AnySender::Tcp(tcp) => tcp.poll_timeout(),
             AnySender::Udp(_) => Time::NEVER,
             AnySender::Scheduled(scheduled) => scheduled.poll_timeout(),
+            AnySender::Multipath(sender) => sender.poll_timeout(),
         }
     }
 
@@ -179,6 +203,7 @@ impl Sender {
             // Only the receiving side can tell when the last datagram has arrived or been lost.
             AnySender::Udp(_) => SenderState::Open,
             AnySender::Scheduled(scheduled) => scheduled.state(),
+            AnySender::Multipath(sender) => sender.state(),
         }
     }
 
@@ -189,6 +214,7 @@ impl Sender {
             AnySender::Tcp(tcp) => tcp.prefetch(),
             AnySender::Udp(udp) => udp.ready_at().0,
             AnySender::Scheduled(scheduled) => scheduled.prefetch(),
+            AnySender::Multipath(sender) => sender.poll_timeout().0,
         }
     }
 
@@ -197,6 +223,7 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => Some(tcp.window()),
             AnySender::Scheduled(scheduled) => Some(scheduled.window()),
+            AnySender::Multipath(sender) => sender.window(),
             AnySender::Udp(_) => None,
         }
     }
@@ -207,6 +234,7 @@ impl Sender {
             AnySender::Tcp(tcp) => tcp.progress,
             AnySender::Udp(_) => Progress::default(),
             AnySender::Scheduled(scheduled) => scheduled.progress(),
+            AnySender::Multipath(sender) => sender.progress(),
         }
     }
 }
@@ -217,6 +245,13 @@ pub struct Receiver(AnyReceiver);
 enum AnyReceiver {
     Tcp(tcp::Receiver),
     Udp(udp::Receiver),
+    Multipath(Box<mptcp::Receiver>),
+}
+
+impl From<mptcp::Receiver> for Receiver {
+    fn from(receiver: mptcp::Receiver) -> Self {
+        Self(AnyReceiver::Multipath(Box::new(receiver)))
+    }
 }
 
 impl Receiver {
@@ -224,7 +259,7 @@ impl Receiver {
     pub fn new(transport: &Transport, payload: Option<u64>) -> Self {
         let extent = Extent::new(payload, transport.framing);
         Self(match &transport.protocol {
-            Protocol::Tcp(tcp) => AnyReceiver::Tcp(tcp::Receiver::new(extent, tcp.ack_delay)),
+            Protocol::Tcp(tcp) => AnyReceiver::Tcp(tcp::Receiver::new(extent, tcp)),
             Protocol::Udp => AnyReceiver::Udp(udp::Receiver::new(extent)),
         })
     }
@@ -238,9 +273,42 @@ impl Receiver {
         marked: bool,
         reply: impl FnMut(Segment, Option<&Sack>),
     ) {
+        self.on_merged(now, segment, (marked, false), reply);
+    }
+
+    /// The same for a segment that `is_continued` by the next. The two then get one ACK.
+    #[inline(always)]
+    pub fn on_merged(
+        &mut self,
+        now: Time,
+        segment: Segment,
+        (marked, is_continued): (bool, bool),
+        reply: impl FnMut(Segment, Option<&Sack>),
+    ) {
         match &mut self.0 {
-            AnyReceiver::Tcp(tcp) => tcp.on_segment(now, segment, marked, reply),
+            AnyReceiver::Tcp(tcp) => tcp.on_segment(now, segment, (marked, is_continued), reply),
             AnyReceiver::Udp(udp) => udp.on_segment(segment),
+            AnyReceiver::Multipath(_) => {}
+        }
+    }
+
+    /// Its other side, if it is MPTCP. Such a receiver takes its segments and timeouts only there.
+    #[inline(always)]
+    pub fn multipath(&mut self) -> Option<&mut mptcp::Receiver> {
+        if let AnyReceiver::Multipath(receiver) = &mut self.0 { Some(receiver) } else { None }
+    }
+
+    /// Whether the segment numbered `seq` is the last of a TCP flow.
+    pub fn is_last(&self, seq: u32) -> bool {
+        matches!(&self.0, AnyReceiver::Tcp(tcp) if tcp.is_last(seq))
+    }
+
+    /// Segments that came again after they had arrived.
+    pub fn duplicates(&self) -> u64 {
+        match &self.0 {
+            AnyReceiver::Tcp(tcp) => tcp.duplicates,
+            AnyReceiver::Udp(_) => 0,
+            AnyReceiver::Multipath(receiver) => receiver.duplicates(),
         }
     }
 
@@ -253,8 +321,10 @@ impl Receiver {
 
     /// Sends a delayed ACK that is due.
     pub fn on_timeout(&mut self, now: Time, reply: impl FnMut(Segment, Option<&Sack>)) {
-        if let AnyReceiver::Tcp(tcp) = &mut self.0 {
-            tcp.on_timeout(now, reply);
+        if let AnyReceiver::Tcp(tcp) = &mut self.0
+            && tcp.poll_timeout() <= now
+        {
+            tcp.hurry(reply);
         }
     }
 
@@ -264,6 +334,7 @@ impl Receiver {
         match &self.0 {
             AnyReceiver::Tcp(tcp) => tcp.poll_timeout(),
             AnyReceiver::Udp(_) => Time::NEVER,
+            AnyReceiver::Multipath(receiver) => receiver.poll_timeout(),
         }
     }
 
@@ -273,6 +344,7 @@ impl Receiver {
         match &self.0 {
             AnyReceiver::Tcp(tcp) => tcp.delivered,
             AnyReceiver::Udp(udp) => udp.delivered,
+            AnyReceiver::Multipath(receiver) => receiver.delivered_bytes(),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod config;
 mod endpoint;
+pub mod mptcp;
 mod pacer;
 pub mod scheme;
 mod segment;
@@ -15,4 +16,4 @@ mod udp;
 pub use config::{Fabric, Protocol, Steering, Tcp, Transport};
 pub use endpoint::{Identity, Progress, Receiver, Sender, SenderState, Window};
 pub use segment::{Framing, Kind, Sack, Segment};
-pub use settings::Settings;
+pub use settings::{LossDetection, Settings};

@@ -24,7 +24,7 @@ pub enum Kind {
     Probe,
     /// The echo of a probe.
     ProbeAck,
-    /// Tells the links that a flow has ended.
+    /// Closes a connection, or tells the links that a flow has ended.
     Fin,
     /// On its way to an arbitrator.
     Request,
@@ -32,11 +32,15 @@ pub enum Kind {
     Answer,
     /// From one host's tunnels to another's.
     Notice,
+    /// The receiver's own FIN, with the ACK of the sender's.
+    FinAck,
+    /// The sender's ACK of that.
+    LastAck,
 }
 
 impl Kind {
     /// Every kind, each at the index that it casts to.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::Data,
         Self::Datagram,
         Self::Syn,
@@ -50,12 +54,17 @@ impl Kind {
         Self::Request,
         Self::Answer,
         Self::Notice,
+        Self::FinAck,
+        Self::LastAck,
     ];
 
     /// Whether it travels toward the sender.
     #[inline]
     pub fn is_reply(self) -> bool {
-        matches!(self, Self::SynAck | Self::Ack | Self::EchoAck | Self::ProbeAck | Self::Answer)
+        matches!(
+            self,
+            Self::SynAck | Self::Ack | Self::EchoAck | Self::ProbeAck | Self::Answer | Self::FinAck
+        )
     }
 }
 
@@ -80,12 +89,30 @@ pub(crate) fn widen(seq: u32, near: u64) -> u64 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sack {
     count: u8,
+    reports_duplicate: bool,
     blocks: [(u32, u32); Self::MAX_BLOCKS],
 }
 
 impl Sack {
     /// As many as TCP's option space holds.
     pub const MAX_BLOCKS: usize = 4;
+
+    /// Begins with a segment that has arrived twice (RFC 2883).
+    pub fn of_duplicate(seq: u64) -> Self {
+        let mut sack = Self { reports_duplicate: true, ..Self::default() };
+        sack.push(seq..seq + 1);
+        sack
+    }
+
+    /// Whether its first block is such a segment.
+    pub fn reports_duplicate(&self) -> bool {
+        self.reports_duplicate
+    }
+
+    /// With no more blocks than fit in `room` bytes.
+    pub(crate) fn within(self, room: u16) -> Self {
+        Self { count: self.count.min((room.saturating_sub(4) / 8) as u8), ..self }
+    }
 
     /// Adds a block, unless it is there already or there is no room.
     pub fn push(&mut self, block: Range<u64>) {
@@ -102,7 +129,7 @@ impl Sack {
     }
 
     /// The option's length, padded to a whole word.
-    pub(crate) fn option_bytes(&self) -> u16 {
+    pub fn option_bytes(&self) -> u16 {
         4 + 8 * u16::from(self.count)
     }
 }

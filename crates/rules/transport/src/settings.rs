@@ -19,6 +19,8 @@ pub struct Settings {
     pub initial_window: Option<u32>,
     /// Whether each flow opens a connection first.
     pub handshake: bool,
+    /// Whether each flow closes its connection, and lasts until it acknowledges the receiver's FIN.
+    pub teardown: bool,
     /// Whether data is ECN-capable; by default the scheme decides. NewReno and CUBIC treat a mark like a loss.
     pub ecn: Option<bool>,
     /// The least retransmission timeout. By default, one that suits the fabric.
@@ -26,14 +28,28 @@ pub struct Settings {
     /// Timeouts in a row, without progress, that a flow survives.
     pub max_retries: u8,
     /// Whether SACK reveals loss; if not, only the timer does. By default it does, except under pFabric or
-    /// detours with the usual `dupack_threshold`.
+    /// detours with the usual fixed threshold.
     pub fast_retransmit: Option<bool>,
     /// Segments SACKed beyond a hole before it counts as lost.
     pub dupack_threshold: u32,
+    /// How loss is told from reordering. The last two take back a cut that proves needless.
+    pub loss_detection: LossDetection,
     /// Whether a receiver acknowledges every second segment rather than each.
     pub delayed_ack: bool,
     /// How long it waits for the second. By default, a quarter of `min_rto`, up to Linux's 40 ms.
     pub ack_delay: Option<Time>,
+}
+
+/// How a sender decides that a segment which others have overtaken is lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum LossDetection {
+    /// When `dupack_threshold` of them have.
+    Fixed,
+    /// The same, but the threshold rises to the reordering that is seen, up to 300, until a timeout.
+    Adaptive,
+    /// By time, and with probes for a lost tail, as in Linux today (RFC 8985).
+    Rack,
 }
 
 impl Default for Settings {
@@ -43,11 +59,13 @@ impl Default for Settings {
             header: 40,
             initial_window: None,
             handshake: false,
+            teardown: false,
             ecn: None,
             min_rto: None,
             max_retries: 15,
             fast_retransmit: None,
             dupack_threshold: 3,
+            loss_detection: LossDetection::Fixed,
             delayed_ack: false,
             ack_delay: None,
         }
@@ -70,9 +88,12 @@ impl Settings {
         Framing { mss: self.mss, header: self.header }
     }
 
-    /// Leaves loss to the timer by default, unless `dupack_threshold` allows for the reordering.
+    /// Leaves loss to the timer by default, unless its detection allows for the reordering.
     pub(crate) fn expect_reordering(&mut self) {
-        self.fast_retransmit.get_or_insert(self.dupack_threshold > Self::default().dupack_threshold);
+        self.fast_retransmit.get_or_insert(
+            self.dupack_threshold > Self::default().dupack_threshold
+                || self.loss_detection != LossDetection::Fixed,
+        );
     }
 
     /// These settings, with the defaults that suit `fabric` for `initial_window`, `min_rto` and `fast_retransmit`.
@@ -105,6 +126,8 @@ impl Settings {
             ecn: self.ecn.unwrap_or(wants_ecn),
             initial_window: initial_window.unwrap_or_default(),
             handshake: self.handshake,
+            teardown: self.teardown,
+            loss_detection: self.loss_detection,
             min_rto,
             max_retries: self.max_retries,
             reorder_threshold: (fast_retransmit == Some(true)).then_some(self.dupack_threshold),

@@ -10,6 +10,16 @@ use crate::{Loss, Packet, Payload};
 pub trait Agent<B> {
     /// Takes over a packet, which goes no farther unless this sends it on.
     fn on_alert(&mut self, packet: Packet<B>, visit: &mut Visit<'_, B>);
+
+    /// Whether it is to see every other packet that passes a switch.
+    fn watches(&self, _switch: u32) -> bool {
+        false
+    }
+
+    /// Sees such a packet. Returns whether that goes on.
+    fn on_passing(&mut self, _packet: &Packet<B>, _visit: &mut Visit<'_, B>) -> bool {
+        true
+    }
 }
 
 /// A switch, while an alerting packet is at it. Ports go by their numbers in the topology.
@@ -43,7 +53,7 @@ impl<B: Payload> Visit<'_, B> {
 
     /// Sends a packet toward its destination.
     pub fn forward(&mut self, packet: Packet<B>) {
-        self.send_or_lose(self.bank.routes.next_port(self.switch, packet.label(), packet.dst()), packet);
+        self.send_or_lose(self.bank.routes.next_port(self.switch, packet.label(), packet.address()), packet);
     }
 
     /// Sends a packet by `port`, or without one counts it as having no route.

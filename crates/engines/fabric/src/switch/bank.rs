@@ -7,6 +7,7 @@ use tidegate_units::Time;
 
 use super::backlog::Backlog;
 use super::detour::{Detour, Detourer};
+use super::spread::Spreader;
 use crate::port::{Admission, Pool, Port};
 use crate::routing::{Router, trunks};
 use crate::schedule::{Layout, MAX_NODES, Outbox};
@@ -19,13 +20,15 @@ const SWEEP: u32 = (1 << 30) - 1;
 #[derive(Default)]
 #[repr(C, align(128))]
 pub(super) struct Switch {
-    router: Router,
+    pub router: Router,
     /// Into the shard's ports.
     pub ports: Range<u32>,
     /// A packet that has crossed this many switches is dropped: one less than the TTL.
     pub crossed_limit: u32,
     pub pool: Pool,
+    pub is_watched: bool,
     detourer: Option<Box<Detourer>>,
+    pub spreader: Option<Box<Spreader>>,
 }
 
 pub(super) struct Bank<B> {
@@ -51,6 +54,13 @@ impl<B: Payload> Bank<B> {
                 ports: own(topology.ports(node)),
                 crossed_limit: u32::from(config.ttl) - 1,
                 pool: Pool { shared: config.shared_buffer, ..Pool::default() },
+                is_watched: false,
+                spreader: Spreader::new(
+                    network,
+                    node,
+                    network.seed().named("spreading").numbered(node.into()),
+                )
+                .map(Box::new),
                 detourer: config
                     .detour
                     .map(|policy| Box::new(Detourer::new(policy, own(trunks(topology, node)), seed))),
@@ -95,6 +105,18 @@ impl<B: Payload> Bank<B> {
             (index, packet) = self.detour(node, index, now, packet, out);
         }
         self.admit(node, index, now, packet, out);
+    }
+
+    #[inline(never)]
+    pub fn forward_rarely(
+        &mut self,
+        node: usize,
+        index: u32,
+        now: Time,
+        packet: Packet<B>,
+        out: &mut Outbox<B>,
+    ) {
+        self.forward(node, index, now, packet, out);
     }
 
     #[inline(never)]
@@ -177,7 +199,7 @@ impl<B: Payload> Bank<B> {
 impl Switch {
     #[inline]
     pub fn next_port<B>(&self, packet: &Packet<B>) -> u32 {
-        self.ports.start + self.router.next_port(packet.label(), packet.dst())
+        self.ports.start + self.router.next_port(packet.key())
     }
 
     /// Whether it has too many ports to visit. They then hold every packet, and each has a timer.

@@ -4,6 +4,7 @@ mod agent;
 mod backlog;
 mod bank;
 mod detour;
+mod spread;
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -15,7 +16,7 @@ use tidegate_units::Time;
 
 use self::bank::{Bank, Switch};
 use crate::port::{Admission, Pool, Port, PortUse};
-use crate::schedule::{Address, Calendar, Event, Layout, Nodes, Outbox};
+use crate::schedule::{Address, Calendar, Clock, Event, Layout, Nodes, Outbox};
 use crate::{Loss, Network, Packet, Payload, Routes};
 
 /// Memory that all of a switch's ports share, under dynamic thresholds (Choudhury and Hahne, 1998).
@@ -42,14 +43,19 @@ pub struct Switches<B, A> {
     pub agent: Option<A>,
     /// Whether every packet simply joins a FIFO.
     is_plain: bool,
+    spreads: bool,
     ttl_can_expire: bool,
 }
 
 impl<B: Payload, A: Agent<B>> Switches<B, A> {
     /// Builds the switches numbered `nodes`.
     pub fn new(network: &Network, layout: &Layout, nodes: Range<u32>, agent: Option<A>) -> Self {
-        let bank = Bank::new(network, layout, nodes);
+        let mut bank = Bank::new(network, layout, nodes.clone());
+        for (node, switch) in nodes.zip(bank.switches.iter_mut()) {
+            switch.is_watched = agent.as_ref().is_some_and(|agent| agent.watches(node));
+        }
         Self {
+            spreads: bank.switches.iter().any(|switch| switch.spreader.is_some()),
             is_plain: bank.is_plain() && agent.is_none(),
             ttl_can_expire: network.ttl_can_expire(),
             bank,
@@ -96,8 +102,37 @@ impl<B: Payload, A: Agent<B>> Switches<B, A> {
 
     fn look_up(&self, node: usize, packet: &Packet<B>) -> u32 {
         let Bank { routes, nodes, first_port, .. } = &self.bank;
-        let port = routes.next_port(nodes.start + node as u32, packet.label(), packet.dst());
+        let (router, key) = (&self.bank.switches[node].router, packet.key());
+        let port = routes.next_port_by(nodes.start + node as u32, key, |count| router.choose(count, key));
         port.map_or(NO_ROUTE, |port| port - first_port)
+    }
+
+    /// Notes each event's port, where some switches move flows from path to path.
+    #[inline(never)]
+    fn spread(&mut self, events: &mut [Event<B>], ports: &mut [u32], clock: Clock) {
+        let Bank { routes, nodes, first_port, switches, .. } = &mut self.bank;
+        let are_searched = routes.are_searched();
+        for (event, port) in events.iter_mut().zip(ports) {
+            let Switch { router, spreader, crossed_limit, ports, .. } = &mut switches[event.node()];
+            if !event.packet.enter_switch(*crossed_limit) {
+                *port = STOPPED;
+                continue;
+            }
+            let (packet, key) = (&event.packet, event.packet.key());
+            let choose = |count| match spreader {
+                Some(spreader) if !B::keeps_path(packet) => {
+                    spreader.choose(clock.time(event), packet, count, router)
+                }
+                _ => router.choose(count, key),
+            };
+            *port = if are_searched {
+                routes
+                    .next_port_by(nodes.start + event.node() as u32, key, choose)
+                    .map_or(NO_ROUTE, |port| port - *first_port)
+            } else {
+                ports.start + router.next_port_by(key, choose)
+            };
+        }
     }
 
     /// Queues each event's packet in plain switches, and notes when and where it arrives.
@@ -140,12 +175,19 @@ impl<B: Payload, A: Agent<B>> Switches<B, A> {
             let (now, node, bank) = (clock.time(event), event.node(), &mut self.bank);
             if index >= NO_ROUTE {
                 self.stop(event, index, out);
-            } else if event.packet.is_alerting()
+            } else if (event.packet.is_alerting() | bank.switches[node].is_watched)
                 && let Some(agent) = &mut self.agent
             {
                 let (switch, way_out) = (bank.nodes.start + node as u32, bank.first_port + index);
                 let way_in = bank.first_port + bank.switches[node].ports.start + event.token();
-                agent.on_alert(event.packet, &mut Visit { now, switch, way_in, way_out, bank, out });
+                let visit = &mut Visit { now, switch, way_in, way_out, bank, out };
+                if event.packet.is_alerting() {
+                    agent.on_alert(event.packet, visit);
+                } else if agent.on_passing(&event.packet, visit) {
+                    visit.bank.forward_rarely(node, index, now, event.packet, visit.out);
+                } else {
+                    visit.out.lose(&event.packet, Loss::Unreachable);
+                }
             } else {
                 bank.forward(node, index, now, event.packet, out);
             }
@@ -176,7 +218,9 @@ impl<B: Payload, A: Agent<B>> Nodes<B> for Switches<B, A> {
         ports.resize(BLOCK, STOPPED);
         arrivals.resize(BLOCK, FILED);
         for events in events.chunks_mut(BLOCK) {
-            if self.bank.routes.are_searched() {
+            if self.spreads {
+                self.spread(events, &mut ports, out.calendar.clock());
+            } else if self.bank.routes.are_searched() {
                 self.route(events, &mut ports, |node, switch, packet| {
                     if packet.enter_switch(switch.crossed_limit) {
                         self.look_up(node, packet)

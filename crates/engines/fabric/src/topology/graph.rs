@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use tidegate_units::{Rate, Time};
 
 use super::shape::{MAX_DEPTH, MAX_SEARCHED_RACKS, Plan, tree_tiers};
-use super::{Blueprint, Preset, layers};
+use super::{Blueprint, MAX_INTERFACES, Preset, layers};
 
 /// The most switches on a path: the next would drop a packet that had the longest TTL.
 const MAX_PATH_SWITCHES: u32 = u8::MAX as u32 - 1;
@@ -50,7 +50,7 @@ pub struct Flaw {
 /// A graph whose nodes have their final numbers.
 #[derive(Clone, Debug)]
 pub(super) struct Arranged {
-    /// Its cables have the lower end first, and are in order of their ends.
+    /// Its cables have the lower end first, and are in order of that.
     pub graph: Graph,
     /// For each node.
     pub tiers: Vec<u8>,
@@ -109,15 +109,15 @@ impl Graph {
     fn check_cable(&self, index: usize, neighbours: &[Vec<u32>]) -> Result<(), Flaw> {
         let [a, b] = self.cables[index].ends;
         let is_host = |node: u32| self.is_host[node as usize];
-        let taken = [a, b].into_iter().find(|&end| is_host(end) && !neighbours[end as usize].is_empty());
-        let (problem, fix) = match taken {
+        let is_full = |&end: &u32| is_host(end) && neighbours[end as usize].len() == MAX_INTERFACES as usize;
+        let (problem, fix) = match [a, b].into_iter().find(is_full) {
             _ if a == b => (format!("{} is linked to itself", self.describe(a)), "remove this link"),
             Some(host) => (
-                format!("{} has a second link, and multi-homed hosts are not modelled", self.describe(host)),
-                "leave each host one link",
+                format!("{} has more than {MAX_INTERFACES} links", self.describe(host)),
+                "remove some, or make it a switch",
             ),
             None if is_host(a) && is_host(b) => (
-                format!("{} and {} are linked only to each other", self.describe(a), self.describe(b)),
+                format!("{} and {} are linked to each other", self.describe(a), self.describe(b)),
                 "link each host to a switch; if this line is a title, start it with #",
             ),
             None => return Ok(()),
@@ -126,6 +126,15 @@ impl Graph {
     }
 
     fn check_reach(&self, hosts: &[u32], neighbours: &[Vec<u32>]) -> Result<(), Flaw> {
+        // Hosts do not forward, and a flow with one path takes the first link of each.
+        let is_first =
+            |host: u32, switch: u32| !self.is_host[host as usize] || neighbours[host as usize][0] == switch;
+        let by_first_links = |(node, all): (u32, &Vec<u32>)| {
+            all.iter().copied().filter(|&other| is_first(node, other) && is_first(other, node)).collect()
+        };
+        let is_multi_homed = hosts.iter().any(|&host| neighbours[host as usize].len() > 1);
+        let stray = distances(neighbours, hosts).iter().position(|&away| away == u32::MAX);
+        let neighbours: &Vec<Vec<u32>> = &(0..).zip(neighbours).map(by_first_links).collect();
         // The first host may itself be the stray one.
         let mut origin = hosts[0];
         let mut away = distances(neighbours, &[origin]);
@@ -136,15 +145,21 @@ impl Graph {
         }
         let farthest_by = |away: &[u32]| hosts.iter().rev().copied().max_by_key(|&host| away[host as usize]);
         // The longest path is likelier to start at the rim than where the file does.
-        if !away.contains(&u32::MAX) {
+        if hosts.iter().all(|&host| away[host as usize] != u32::MAX) {
             origin = farthest_by(&away).unwrap_or(origin);
             away = distances(neighbours, &[origin]);
         }
         let farthest = farthest_by(&away).unwrap_or(origin);
-        let stray = (0..).zip(&away).find_map(|(node, &away)| (away == u32::MAX).then_some(node));
         let (node, problem, fix) = match (away[farthest as usize], stray) {
+            (u32::MAX, _) if is_multi_homed => (
+                farthest,
+                "has a first link that does not lead to that of".into(),
+                "list first, for each host, a link to a network that they all share",
+            ),
             (u32::MAX, _) => (farthest, "is disconnected from".into(), "link it to the rest, or remove it"),
-            (_, Some(switch)) => (switch, "is disconnected from".into(), "link it to the rest, or remove it"),
+            (_, Some(switch)) => {
+                (switch as u32, "is disconnected from".into(), "link it to the rest, or remove it")
+            }
             (links, None) if links - 1 > MAX_PATH_SWITCHES => {
                 (farthest, format!("is {} switches away from", links - 1), "a packet crosses at most 254")
             }
@@ -177,11 +192,14 @@ impl Graph {
             cable.ends = [a.min(b), a.max(b)];
             downlinks[a.max(b) as usize] += u32::from(tiers[a as usize] != tiers[b as usize]);
         }
-        self.cables.sort_by_key(|cable| cable.ends);
+        // A host's links stay in the file's order.
+        self.cables
+            .sort_by_key(|&Cable { ends: [a, b], .. }| [a, if tiers[a as usize] == 0 { 0 } else { b }]);
         self.is_host = tiers.iter().map(|&tier| tier == 0).collect();
         self.labels =
             order.iter().filter_map(|&node| self.labels.get_mut(node as usize).map(std::mem::take)).collect();
-        let is_layered = layers::are_regular(&tiers, &downlinks, &self.cables);
+        let is_multi_homed = hosts.iter().any(|&host| neighbours[host as usize].len() > 1);
+        let is_layered = !is_multi_homed && layers::are_regular(&tiers, &downlinks, &self.cables);
         Arranged { graph: self, tiers, downlinks, is_layered }
     }
 }

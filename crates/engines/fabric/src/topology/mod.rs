@@ -2,6 +2,8 @@
 //!
 //! Nodes are numbered tier by tier, hosts first and rack by rack. A link is two ports, one for each
 //! direction. Ports are numbered node by node; a switch's ports toward its own hosts come first.
+//!
+//! A host with several links has an [`address`] for each. That of the first is the host's own number.
 
 mod graph;
 mod jellyfish;
@@ -15,6 +17,23 @@ use std::ops::Range;
 pub use graph::{Cable, Flaw, Graph};
 pub use shape::{Blueprint, MAX_HOSTS, MAX_LINKS, Shape};
 use tidegate_units::{QueueSize, Rate, Time};
+
+/// The most links that a host may have.
+pub const MAX_INTERFACES: u32 = 8;
+const HOST_BITS: u32 = MAX_HOSTS.ilog2();
+pub(crate) const ADDRESS_BITS: u32 = HOST_BITS + MAX_INTERFACES.ilog2();
+
+/// The address of one of a host's interfaces, which count from 0.
+#[inline]
+pub fn address(host: u32, interface: u32) -> u32 {
+    interface << HOST_BITS | host
+}
+
+/// The host that has an address.
+#[inline]
+pub fn host_of(address: u32) -> u32 {
+    address % MAX_HOSTS
+}
 
 /// One layer of nodes.
 #[derive(Clone, Debug)]
@@ -84,6 +103,8 @@ pub struct Topology {
     nodes: Vec<Node>,
     peers: Vec<Peer>,
     layered: bool,
+    /// For each switch, the first of those that it can reach. Empty unless a host has several links.
+    planes: Vec<u32>,
     /// By node, or empty.
     labels: Vec<String>,
 }
@@ -153,7 +174,8 @@ impl Topology {
         ports.start + self.nodes[node as usize].downlinks..ports.end
     }
 
-    /// The hosts that a node reaches by going only down. Above the racks, none unless the topology is layered.
+    /// The hosts that a node reaches by going only down. Unless the topology is layered, only racks have any: those whose
+    /// first link is to them.
     #[inline]
     pub fn hosts_below(&self, node: u32) -> Range<u32> {
         let Node { first_host, hosts_below, .. } = self.nodes[node as usize];
@@ -172,10 +194,44 @@ impl Topology {
         self.peer(self.peer(port).port).node
     }
 
-    /// The switch that a host is plugged into.
+    /// The host's port that has an address.
     #[inline]
-    pub fn rack_of(&self, host: u32) -> u32 {
-        self.peer(self.ports(host).start).node
+    pub fn access(&self, address: u32) -> u32 {
+        self.nodes[host_of(address) as usize].first_port + (address >> HOST_BITS)
+    }
+
+    /// The switch that an address is plugged into.
+    #[inline]
+    pub fn rack_of(&self, address: u32) -> u32 {
+        self.peer(self.access(address)).node
+    }
+
+    /// Whether any host has several links.
+    #[inline]
+    pub fn is_multi_homed(&self) -> bool {
+        !self.planes.is_empty()
+    }
+
+    /// The most links that any host has.
+    pub fn most_interfaces(&self) -> usize {
+        (0..self.hosts())
+            .take_while(|_| self.is_multi_homed())
+            .map(|host| self.ports(host).len())
+            .max()
+            .unwrap_or(1)
+    }
+
+    /// The pairs of an interface of `src` and one of `dst` that can reach each other, since hosts do not forward. Those with
+    /// equal numbers come first.
+    pub fn interface_pairs(&self, src: u32, dst: u32) -> Vec<(u32, u32)> {
+        let plane = |host, interface| {
+            self.planes.get((self.rack_of(address(host, interface)) - self.hosts()) as usize)
+        };
+        let [from, to] = [src, dst].map(|host| self.ports(host).len() as u32);
+        let all = (0..from).flat_map(|own| (0..to).map(move |other| (own, other)));
+        let mut pairs: Vec<_> = all.filter(|&(own, other)| plane(src, own) == plane(dst, other)).collect();
+        pairs.sort_by_key(|(own, other)| own != other);
+        pairs
     }
 
     /// The index into [`Topology::links`] of a port's link.
@@ -193,11 +249,11 @@ impl Topology {
     /// The highest rate of any host's link.
     pub fn fastest_line_rate(&self) -> Rate {
         let hosts = if self.is_uniform() { 1 } else { self.hosts() };
-        (0..hosts).map(|host| self.line_rate(host)).fold(Rate::MIN, Rate::max)
+        (0..self.ports(hosts - 1).end).map(|port| self.link(port).rate).fold(Rate::MIN, Rate::max)
     }
 
-    /// The rate of a host's link.
-    pub fn line_rate(&self, host: u32) -> Rate {
-        self.link(self.ports(host).start).rate
+    /// The rate of an address's link.
+    pub fn line_rate(&self, address: u32) -> Rate {
+        self.link(self.access(address)).rate
     }
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tidegate_units::Invalid;
 
+use super::MAX_INTERFACES;
 use super::graph::Arranged;
 
 /// The most hosts in a topology.
@@ -103,6 +104,23 @@ impl Blueprint {
     /// As [`super::Topology::labels`] will be.
     pub fn labels(&self) -> &[String] {
         if let Plan::Graph(arranged) = &self.plan { &arranged.graph.labels } else { &[] }
+    }
+
+    /// The same fabric `planes` times over, with a link from each host to each copy.
+    pub fn in_planes(mut self, planes: u32) -> Result<Self, Invalid> {
+        Invalid::unless_within("planes", planes, 1..=MAX_INTERFACES)?;
+        match &mut self.plan {
+            _ if planes == 1 => {}
+            Plan::Layers(layers) => layers[0].parents = planes,
+            Plan::Mesh { .. } | Plan::Graph(_) => {
+                let fix =
+                    "use a star, a tree, a leaf-spine or a fat-tree, or list each host's links in a file";
+                return Err(Invalid::new("planes", "this kind of topology has one plane", fix));
+            }
+        }
+        self.links *= u64::from(planes);
+        Self::check_size(self.hosts.into(), self.links as f64)?;
+        Ok(self)
     }
 
     /// Checks the counts against the limits. They are real numbers, as a product may overflow a whole one.

@@ -93,12 +93,16 @@ impl Wiring {
             self.nodes.extend(members.map(|(_, &downlinks)| Node { downlinks, tier, ..Node::default() }));
             self.close_tier(name, graph.presets.get(usize::from(tier) - 1).copied().unwrap_or_default());
         }
+        let mut previous = None;
         for cable in &graph.cables {
             let child = self.nodes[cable.ends[0] as usize];
             let parent = &mut self.nodes[cable.ends[1] as usize];
-            if parent.hosts_below == 0 && (child.tier == 0 || *is_layered) {
-                (parent.first_host, parent.hosts_below) =
-                    (child.first_host, child.hosts_below * parent.downlinks);
+            let is_first_link = previous.replace(cable.ends[0]) != Some(cable.ends[0]);
+            if *is_layered || (child.tier == 0 && is_first_link) {
+                if parent.hosts_below == 0 {
+                    parent.first_host = child.first_host;
+                }
+                parent.hosts_below += child.hosts_below;
                 let most = &mut self.tiers[usize::from(parent.tier)].hosts_below;
                 *most = parent.hosts_below.max(*most);
             }
@@ -151,7 +155,8 @@ impl Wiring {
                 (port_links[a.port as usize], port_links[b.port as usize]) = (link, link);
             }
         }
-        Topology {
+        let mut topology = Topology {
+            planes: Vec::new(),
             tiers: self.tiers,
             links,
             port_links,
@@ -159,6 +164,27 @@ impl Wiring {
             peers,
             layered,
             labels: self.labels,
+        };
+        if topology.ports(topology.hosts()).start > topology.hosts() {
+            topology.planes = planes(&topology);
+        }
+        topology
+    }
+}
+
+/// For each switch, the first of those that it can reach without passing a host.
+fn planes(topology: &Topology) -> Vec<u32> {
+    let mut planes = vec![u32::MAX; topology.switches().len()];
+    for first in topology.switches() {
+        let mut found = vec![first];
+        while let Some(node) = found.pop() {
+            if let Some(index) = node.checked_sub(topology.hosts())
+                && planes[index as usize] == u32::MAX
+            {
+                planes[index as usize] = first;
+                found.extend(topology.ports(node).map(|port| topology.peer(port).node));
+            }
         }
     }
+    planes
 }

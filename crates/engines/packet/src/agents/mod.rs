@@ -1,7 +1,8 @@
-//! The arbitrators and schedulers that run at the nodes of one shard, and the packets that reach them.
+//! The arbitrators, schedulers and observers that run at the nodes of one shard, and the packets that reach them.
 
 mod arbitrating;
 mod itinerary;
+mod observing;
 mod scheduling;
 
 use std::ops::Range;
@@ -9,6 +10,8 @@ use std::ops::Range;
 use tidegate_fabric::{Agent, Visit};
 
 pub(crate) use self::arbitrating::{Arbitrators, Errand, Message, Parties, Way};
+pub(crate) use self::observing::Post;
+pub use self::observing::{Onlooker, Step};
 pub(crate) use self::scheduling::{Schedule, Schedulers};
 use crate::Simulation;
 use crate::annex::{Annexed, Annexes};
@@ -18,6 +21,7 @@ use crate::wire::{Body, Packet};
 pub(crate) struct Agents<'a> {
     pub arbitrators: Arbitrators<'a>,
     pub schedulers: Schedulers<'a>,
+    pub posts: Vec<Post<'a>>,
     annexes: &'a Annexes,
     /// The packets that began, and that ended, at switches.
     pub sent: Amount,
@@ -25,9 +29,13 @@ pub(crate) struct Agents<'a> {
 }
 
 impl<'a> Agents<'a> {
-    /// `None` if no transport needs any.
+    /// `None` if no transport needs any, and no observer is here.
     pub fn new(simulation: &'a Simulation, nodes: Range<u32>, annexes: &'a Annexes) -> Option<Self> {
-        simulation.carriage.iter().any(|carriage| carriage.transport.needs().agents).then(|| Self {
+        let here = simulation.onlookers.iter().filter(|onlooker| nodes.contains(&onlooker.switch));
+        let posts: Vec<_> = here.map(|onlooker| Post::new(onlooker, simulation.network.seed())).collect();
+        let are_needed = simulation.carriage.iter().any(|carriage| carriage.transport.needs().agents);
+        (are_needed || !posts.is_empty()).then(|| Self {
+            posts,
             arbitrators: Arbitrators::new(&simulation.network, nodes.clone()),
             schedulers: Schedulers::new(&simulation.network, nodes),
             annexes,
@@ -66,5 +74,15 @@ impl Agent<Body> for Agents<'_> {
             .schedules
             .with(&packet, |schedule| self.schedulers.at_switch(packet, schedule, visit));
         visit.send(port, packet);
+    }
+
+    fn watches(&self, switch: u32) -> bool {
+        self.posts.iter().any(|post| post.onlooker.switch == switch)
+    }
+
+    #[inline(never)]
+    fn on_passing(&mut self, packet: &Packet, visit: &mut Visit<'_, Body>) -> bool {
+        let post = self.posts.iter_mut().find(|post| post.onlooker.switch == visit.switch);
+        post.is_none_or(|post| post.on_passing(packet, visit, self.annexes, &mut self.sent))
     }
 }

@@ -8,7 +8,7 @@ use tidegate_units::Time;
 
 use super::Coordinator;
 use crate::shard::Members;
-use crate::{Ending, Outcome, Probed};
+use crate::{Ending, Outcome, Probed, Totals};
 
 impl Coordinator<'_, '_, '_, '_> {
     /// Runs the step in parts, with a sample after each. Flows still close only at its end, as without probes.
@@ -87,10 +87,10 @@ impl Coordinator<'_, '_, '_, '_> {
         self.flows.settle(self.now, &mut self.crew);
         let shares = self.flows.accountant.take().map(|accountant| accountant.finish(self.now));
         for entry in self.flows.entries(|_| true) {
-            self.flows.close(entry, self.now, Status::Open, &mut self.crew, self.observer)?;
+            self.close(entry, self.now, Status::Open)?;
         }
         let (ports, switch_peak_bytes) = self.take_use(self.now);
-        let mut totals = self.totals;
+        let mut totals = Totals { priorities: self.flows.priorities, ..self.totals };
         for shard in &mut self.crew.shards {
             if let Some(agents) = shard.agents() {
                 totals.sent += agents.sent;

@@ -1,6 +1,7 @@
 //! The main loop.
 
 mod measuring;
+mod observing;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -65,9 +66,8 @@ pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer
             }),
             failed_ports: BTreeSet::new(),
             directory: &directory,
-            bytes_per_flow: Simulation::bytes_per_flow(
-                simulation.carriage.iter().any(|it| it.transport.is_scheme()),
-            ),
+            bytes_per_flow: simulation.bytes_per_largest_flow(),
+            observed_at: vec![Time::ZERO; simulation.onlookers.len()],
             shares_at: Time::ZERO,
             now: Time::ZERO,
             active: Vec::new(),
@@ -96,6 +96,8 @@ struct Coordinator<'scope, 'env, 'a, 'o> {
     bytes_per_flow: u64,
     /// When the tenants' shares are next accounted for.
     shares_at: Time,
+    /// When each observer's interval began.
+    observed_at: Vec<Time>,
     /// Every event before this time has run.
     now: Time,
     /// The shards that have events in this step.
@@ -247,9 +249,11 @@ impl Coordinator<'_, '_, '_, '_> {
             return Ok(());
         }
         self.ended.sort_unstable();
-        for (at, _, entry) in self.ended.drain(..) {
-            self.flows.close(entry, at, Status::Failed, &mut self.crew, self.observer)?;
+        for index in 0..self.ended.len() {
+            let (at, _, entry) = self.ended[index];
+            self.close(entry, at, Status::Failed)?;
         }
+        self.ended.clear();
         Ok(())
     }
 
@@ -274,13 +278,25 @@ impl Coordinator<'_, '_, '_, '_> {
                         }
                     }
                 }
+                Action::Observe(onlooker) => {
+                    self.observe(onlooker, now)?;
+                    // With no flow open, there is nothing to see before the next starts.
+                    let interval = self.simulation.onlookers[onlooker].interval;
+                    let idle_until = if self.flows.open_count() == 0 {
+                        self.workload.next_start().min(Time::LIMIT)
+                    } else {
+                        now
+                    };
+                    self.timeline.add(interval * (idle_until.max(now).0 / interval.0) + interval, action);
+                }
                 Action::EndWarmup => {
+                    (0..self.observed_at.len()).try_for_each(|onlooker| self.observe(onlooker, now))?;
                     self.flows.end_warmup(&mut self.crew);
                     self.take_use(now);
                 }
                 Action::StopGroup(group) => {
                     for entry in self.flows.entries(|flow| flow.group == group) {
-                        self.flows.close(entry, now, Status::Terminated, &mut self.crew, self.observer)?;
+                        self.close(entry, now, Status::Terminated)?;
                     }
                 }
             }

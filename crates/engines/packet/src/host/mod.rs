@@ -1,7 +1,9 @@
 //! The hosts of one shard: their NICs, and the ends of their flows.
 
+mod multipath;
 mod nic;
 mod receiving;
+mod resequencing;
 mod scheduled;
 mod sending;
 mod timer;
@@ -13,11 +15,14 @@ use slab::Slab;
 use tidegate_fabric::Label;
 use tidegate_fabric::port::{Pool, Port, PortUse};
 use tidegate_fabric::schedule::{Event, Layout, Nodes};
-use tidegate_transport::{Sack, Segment, Sender};
+use tidegate_multipath::resequencer::{Released, Resequencer};
+use tidegate_transport::{Kind, Sack, Segment, Sender};
 use tidegate_units::Time;
 
 pub(crate) use self::nic::Nic;
+use self::nic::Nics;
 pub(crate) use self::receiving::Receiving;
+use self::resequencing::Offload;
 pub(crate) use self::sending::Sending;
 pub(crate) use self::timer::Timer;
 use crate::agents::Agents;
@@ -52,7 +57,7 @@ fn end_of<'s, E: AsRef<End>>(packet: &Packet, ends: &'s mut Slab<E>, slot: u32) 
 
 pub(crate) struct Hosts<'a> {
     first_host: u32,
-    nics: Vec<Nic>,
+    nics: Nics,
     pub senders: Slab<Sending>,
     pub receivers: Slab<Receiving>,
     /// The flows that ended in this window: when, their numbers, and their entries.
@@ -65,6 +70,9 @@ pub(crate) struct Hosts<'a> {
     pub agents: Option<Agents<'a>>,
     /// By host, or none if flows have no tunnels.
     pub shims: Vec<Shim<'a>>,
+    /// By host, or none if they do not resequence; and room for what those pass up.
+    offloads: Vec<Offload>,
+    released: Vec<Released<Packet>>,
     /// The size of a packet's headers, where groups differ the largest.
     header: u16,
 }
@@ -79,11 +87,11 @@ impl<'a> Hosts<'a> {
         directory: &'a Directory,
     ) -> Self {
         let network = &simulation.network;
-        let nic = |host| {
-            let link = network.topology().ports(host).start;
-            let port = Port::new(network, layout, link, timer::NIC);
-            let rate = network.fastest_rate(link);
-            Nic { port, sent: Amount::default(), timer: layout.timer(host, timer::NIC), link, rate }
+        let offload = |host| {
+            Some(Offload {
+                table: Resequencer::new(simulation.resequencer?),
+                timer: Timer::resequencer(layout, host),
+            })
         };
         let tenancy = simulation.tenancy.as_ref();
         let policy = tenancy
@@ -98,7 +106,9 @@ impl<'a> Hosts<'a> {
                 .map(|it| it.transport.framing.header)
                 .max()
                 .unwrap_or_default(),
-            nics: hosts.map(nic).collect(),
+            offloads: hosts.clone().map_while(offload).collect(),
+            released: Vec::new(),
+            nics: Nics::new(network, layout, hosts),
             senders: Slab::new(),
             receivers: Slab::new(),
             ended: Vec::new(),
@@ -111,8 +121,10 @@ impl<'a> Hosts<'a> {
         }
     }
 
-    pub fn port(&mut self, host: u32) -> &mut Port<Body> {
-        &mut self.nics[(host - self.first_host) as usize].port
+    /// Both go by their numbers in the topology.
+    pub fn port(&mut self, host: u32, port: u32) -> &mut Port<Body> {
+        let node = (host - self.first_host) as usize;
+        &mut self.nics.of(node, (port - self.nics[node].link) as u8).port
     }
 
     pub fn shim(&mut self, host: u32) -> Option<&mut Shim<'a>> {
@@ -134,15 +146,17 @@ impl<'a> Hosts<'a> {
     }
 
     pub fn take_use(&mut self, now: Time, ports: &mut Vec<PortUse>) {
-        ports.extend(self.nics.iter_mut().map(|nic| nic.port.take_use(now, &mut Pool::default())));
+        let mut nics: Vec<_> = self.nics.all.iter_mut().collect();
+        nics.sort_by_key(|nic| nic.link);
+        ports.extend(nics.into_iter().map(|nic| nic.port.take_use(now, &mut Pool::default())));
     }
 
     pub fn held(&self) -> impl Iterator<Item = &Packet> {
-        self.nics.iter().flat_map(|nic| nic.port.held())
+        self.nics.all.iter().flat_map(|nic| nic.port.held())
     }
 
     pub fn sent(&self) -> impl Iterator<Item = Amount> {
-        self.nics.iter().map(|nic| nic.sent)
+        self.nics.all.iter().map(|nic| nic.sent)
     }
 
     /// The coordinator's entry for the flow of a packet that is on its way to these hosts, if that is still open.
@@ -176,11 +190,11 @@ impl<'a> Hosts<'a> {
         senders.fold(near, |sum, sending| sum ^ sending.sender.prefetch())
     }
 
-    fn wake_nic(&mut self, node: usize, now: Time, out: &mut Outbox) {
-        self.nics[node].port.wake(now, out, |packet, slot, out| {
+    fn wake_nic(&mut self, node: usize, interface: u8, now: Time, out: &mut Outbox) {
+        self.nics.of(node, interface).port.wake(now, out, |packet, slot, out| {
             end_of(packet, &mut self.senders, slot)
                 .into_iter()
-                .for_each(|sending| sending.on_left_nic(now, out));
+                .for_each(|sending| sending.on_left_nic(now, interface, out));
         });
     }
 
@@ -197,12 +211,22 @@ impl<'a> Hosts<'a> {
     fn wake_sender(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
         let sending = &mut self.senders[slot as usize];
         sending.on_timeout(now);
-        if sending.sender.is_scheduled() {
-            return self.drive_scheduled(node, slot, now, out);
-        } else if sending.lane.is_some() {
-            return self.drive_tunnelled(node, slot, now, out);
+        if !sending.is_plain {
+            return self.drive_other(node, slot, now, out);
         }
         sending.drive(now, &mut self.nics[node], out, &mut self.ended);
+    }
+
+    /// Lets the sender in `slot`, which is not plain, do all that it can now.
+    #[inline(always)]
+    fn drive_other(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
+        if !self.shims.is_empty() {
+            self.drive_tunnelled(node, slot, now, out);
+        } else if self.senders[slot as usize].sender.is_scheduled() {
+            self.run_scheduled(node, slot, now, out);
+        } else {
+            self.run_multipath(node, slot, now, out);
+        }
     }
 
     #[inline(always)]
@@ -211,6 +235,11 @@ impl<'a> Hosts<'a> {
             return self.start(node, packet.body.slot(), now, out);
         };
         self.delivered.count(packet.bytes());
+        self.receive(node, now, (packet, kind), out);
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, node: usize, now: Time, (packet, kind): (&Packet, Kind), out: &mut Outbox) {
         let segment = Segment { kind, seq: packet.body.seq(), bytes: packet.bytes() };
         if packet.body.has_annex() {
             self.arrive_with_annex(node, now, packet, out);
@@ -228,6 +257,7 @@ impl<'a> Hosts<'a> {
             Annexed::Sack => {
                 self.on_reply(node, now, packet, segment, Some(&self.annexes.sacks.detach(packet)), out);
             }
+            Annexed::Subflow => self.on_subflow(node, now, packet, out),
             Annexed::Errand => self.on_errand(node, now, packet, out),
             Annexed::Notice => self.on_notice(node, now, packet, out),
             Annexed::Schedule if segment.kind.is_reply() => {
@@ -254,7 +284,7 @@ impl<'a> Hosts<'a> {
         let Some(sending) = end_of(packet, &mut self.senders, packet.body.slot()) else { return };
         if let Some(scheduled) = sending.sender.scheduled() {
             scheduled.on_reply(now, reply, sack);
-            return self.drive_scheduled(node, packet.body.slot(), now, out);
+            return self.drive_other(node, packet.body.slot(), now, out);
         }
         sending.sender.on_reply(now, reply, sack);
         if !self.shims.is_empty() {
@@ -303,6 +333,9 @@ impl Nodes<Body> for Hosts<'_> {
         if self.senders.len() > MANY_SENDERS {
             std::hint::black_box(self.prefetch_timers(events));
         }
+        if !self.offloads.is_empty() {
+            return self.run_resequenced(events, out);
+        }
         for event in events {
             out.catch_up(event, self);
             let now = out.calendar.clock().time(event);
@@ -315,14 +348,14 @@ impl Nodes<Body> for Hosts<'_> {
     }
 
     fn fold_tallies(&mut self) -> Time {
-        self.nics.iter_mut().map(|nic| nic.port.fold_tally()).min().unwrap_or_default()
+        self.nics.all.iter_mut().map(|nic| nic.port.fold_tally()).min().unwrap_or_default()
     }
 
     fn prefetch(&self, events: usize) -> u64 {
         if events < self.senders.capacity() + self.receivers.capacity() {
             return 0;
         }
-        let nics = self.nics.iter().map(|nic| nic.port.prefetch() ^ nic.sent.packets);
+        let nics = self.nics.all.iter().map(|nic| nic.port.prefetch() ^ nic.sent.packets);
         let senders =
             self.senders.iter().map(|(_, sending)| sending.end.timer.fires_at.0 ^ sending.sender.prefetch());
         let receivers = self
@@ -334,10 +367,9 @@ impl Nodes<Body> for Hosts<'_> {
 
     #[inline(never)]
     fn wake(&mut self, node: usize, token: u32, now: Time, out: &mut Outbox) {
-        let (nic, (kind, slot)) = (&mut self.nics[node], timer::split(token));
-        let address = nic.timer.with_token(token);
+        let ((kind, slot), address) = (timer::split(token), self.nics[node].timer.with_token(token));
         match kind {
-            timer::NIC => self.wake_nic(node, now, out),
+            timer::NIC => self.wake_nic(node, slot as u8, now, out),
             timer::SENDER | timer::READY => {
                 if let Some(sending) = self.senders.get_mut(slot as usize)
                     && (sending.ready.claim(address, now) || sending.end.timer.claim(address, now))
@@ -355,15 +387,18 @@ impl Nodes<Body> for Hosts<'_> {
                 }
             }
             timer::TURNS if self.shims[node].turns.timer.claim(address, now) => {
-                self.take_turns(node, now, out)
+                self.take_turns(node, now, out);
             }
             timer::TICK if self.shims[node].clock.claim(address, now) => self.tick(node, now, out),
-            timer::TURNS | timer::TICK => {}
+            timer::RESEQUENCER if self.offloads[node].timer.claim(address, now) => {
+                self.wake_resequencer(node, now, out)
+            }
+            timer::TURNS | timer::TICK | timer::RESEQUENCER => {}
             _ => {
                 if let Some(receiving) = self.receivers.get_mut(slot as usize)
                     && receiving.end.timer.claim(address, now)
                 {
-                    receiving.on_wake(now, nic, self.annexes, out);
+                    self.wake_receiver(node, slot, now, out);
                 }
             }
         }

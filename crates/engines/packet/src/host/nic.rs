@@ -1,11 +1,65 @@
-//! A host's port, and the bound on what each flow may queue at it.
+//! A host's ports, and the bound on what each flow may queue at one.
 
+use std::ops::{Index, IndexMut, Range};
+
+use tidegate_fabric::Network;
 use tidegate_fabric::port::{Admission, Port};
-use tidegate_fabric::schedule::Address;
+use tidegate_fabric::schedule::{Address, Layout};
 use tidegate_units::{Rate, Time};
 
+use super::timer;
 use crate::outcome::Amount;
 use crate::wire::{Body, Outbox, Packet};
+
+/// The NICs of a shard's hosts. An index names a host's first.
+pub(super) struct Nics {
+    /// Each host's first, and then all the others, host by host.
+    pub all: Vec<Nic>,
+    /// Where each host's others begin.
+    others: Vec<u32>,
+}
+
+impl Nics {
+    pub fn new(network: &Network, layout: &Layout, hosts: Range<u32>) -> Self {
+        let topology = network.topology();
+        let nic = |(host, interface): (u32, u32)| {
+            let (link, token) = (topology.ports(host).start + interface, timer::NIC | interface);
+            let (port, rate) = (Port::new(network, layout, link, token), network.fastest_rate(link));
+            Nic { port, sent: Amount::default(), timer: layout.timer(host, token), link, rate }
+        };
+        let others =
+            hosts.clone().flat_map(|host| (1..topology.ports(host).len() as u32).map(move |it| (host, it)));
+        let before =
+            |host| topology.ports(host).start - topology.ports(hosts.start).start - (host - hosts.start);
+        Self {
+            all: hosts.clone().map(|host| (host, 0)).chain(others).map(nic).collect(),
+            others: hosts.clone().map(|host| hosts.len() as u32 + before(host)).collect(),
+        }
+    }
+
+    #[inline]
+    pub fn of(&mut self, node: usize, interface: u8) -> &mut Nic {
+        let index =
+            if interface == 0 { node } else { self.others[node] as usize + usize::from(interface) - 1 };
+        &mut self.all[index]
+    }
+}
+
+impl Index<usize> for Nics {
+    type Output = Nic;
+
+    #[inline]
+    fn index(&self, node: usize) -> &Nic {
+        &self.all[node]
+    }
+}
+
+impl IndexMut<usize> for Nics {
+    #[inline]
+    fn index_mut(&mut self, node: usize) -> &mut Nic {
+        &mut self.all[node]
+    }
+}
 
 pub(crate) struct Nic {
     pub(super) port: Port<Body>,
@@ -42,6 +96,7 @@ impl Nic {
 
 /// One flow's batch of packets in its NIC. Once the batch reaches the limit the flow waits until all of it
 /// has begun to leave, so flows take turns and the link never idles.
+#[derive(Clone)]
 pub(super) struct Batch {
     limit: u32,
     bytes: u32,

@@ -17,6 +17,9 @@ pub(crate) struct Receiving {
     pub last_delivery: Time,
     /// Unused unless it has a tunnel.
     pub mouth: Mouth,
+    /// Whether the resequencer has merged the segment that it is passing up with the next, and how many it has merged.
+    pub is_continued: bool,
+    pub merged: u64,
 }
 
 impl AsRef<End> for Receiving {
@@ -39,10 +42,10 @@ impl Receiving {
         out: &mut Outbox,
     ) -> u64 {
         let before = self.receiver.delivered_bytes();
-        self.receiver.on_segment(
+        self.receiver.on_merged(
             now,
             segment,
-            packet.is_marked(),
+            (packet.is_marked(), self.is_continued),
             #[inline(always)]
             |ack, sack| {
                 nic.send_other(
@@ -57,7 +60,7 @@ impl Receiving {
                         reply(&self.end, class, ack, sack, scheduled.take(), annexes)
                     },
                     out,
-                )
+                );
             },
         );
         if self.receiver.delivered_bytes() > before {

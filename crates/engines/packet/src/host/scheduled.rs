@@ -12,17 +12,7 @@ use crate::annex::Annexes;
 use crate::wire::{Body, Outbox, Packet};
 
 impl Hosts<'_> {
-    /// Lets the sender in `slot`, which is scheduled, do all that it can now.
-    #[inline(always)]
-    pub(super) fn drive_scheduled(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
-        if self.shims.is_empty() {
-            self.run_scheduled(node, slot, now, out);
-        } else {
-            self.drive_tunnelled(node, slot, now, out);
-        }
-    }
-
-    /// The same, but what goes into a tunnel stays there.
+    /// Lets the sender in `slot`, which is scheduled, do all that it can now. What goes into a tunnel stays there.
     #[inline(never)]
     pub(super) fn run_scheduled(&mut self, node: usize, slot: u32, now: Time, out: &mut Outbox) {
         let (sending, nic) = (&mut self.senders[slot as usize], &mut self.nics[node]);
@@ -71,7 +61,7 @@ impl Hosts<'_> {
                 end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.scheduled())
         {
             sender.on_answer(now, answer);
-            self.drive_scheduled(node, slot, now, out);
+            self.drive_other(node, slot, now, out);
         }
     }
 
@@ -93,7 +83,7 @@ impl Hosts<'_> {
             agents.schedulers.homeward(now, self.nics[node].link, &mut header);
             sender.on_reply(now, reply, sack.as_ref());
             sender.on_header(now, &header);
-            self.drive_scheduled(node, slot, now, out);
+            self.drive_other(node, slot, now, out);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A flow's sender, wired to its host.
 
 use tidegate_fabric::port::{Discipline, MAX_BUFFER_BYTES};
+use tidegate_multipath::resequencer::Flowcells;
 use tidegate_transport::{Kind, Segment, Sender, SenderState};
 use tidegate_units::Time;
 
@@ -26,8 +27,23 @@ pub(crate) struct Sending {
     has_ended: bool,
     /// Present under backpressure, unless it has a tunnel.
     pub(super) batch: Option<Batch>,
+    /// The same at its host's other interfaces, if it uses any.
+    pub(super) other_batches: Box<[Batch]>,
+    /// Presto's count of what it has sent, if switches go by flowcells.
+    flowcells: Option<Flowcells>,
+    /// Whether it has no tunnel, no scheme and one path.
+    pub(super) is_plain: bool,
     pub lane: Option<Lane>,
     pub sender: Sender,
+}
+
+#[inline(always)]
+fn batch_at<'b>(
+    interface: u8,
+    first: &'b mut Option<Batch>,
+    others: &'b mut [Batch],
+) -> Option<&'b mut Batch> {
+    interface.checked_sub(1).map_or(first.as_mut(), |other| others.get_mut(usize::from(other)))
 }
 
 impl AsRef<End> for Sending {
@@ -39,7 +55,7 @@ impl AsRef<End> for Sending {
 impl Sending {
     pub fn new(
         end: End,
-        slot: u32,
+        (host, slot): (u32, u32),
         sender: Sender,
         lane: Option<Lane>,
         carriage: &Carriage,
@@ -52,6 +68,8 @@ impl Sending {
             )),
             NicQueue::DropTail => None,
         };
+        let interfaces =
+            carriage.transport.multipath().map_or(1, |_| simulation.network.topology().ports(host).len());
         let ready = end.timer.sibling(timer::READY | slot);
         Self {
             end,
@@ -63,7 +81,13 @@ impl Sending {
                 .fixed_timeout()
                 .filter(|_| simulation.network.queue(0).discipline == Discipline::Rank),
             has_ended: false,
+            other_batches: batch
+                .iter()
+                .flat_map(|batch| std::iter::repeat_n(batch.clone(), interfaces - 1))
+                .collect(),
             batch,
+            flowcells: simulation.network.has_flowcells().then(Flowcells::default),
+            is_plain: lane.is_none() && !sender.is_scheduled() && carriage.transport.multipath().is_none(),
             lane,
             sender,
         }
@@ -83,24 +107,30 @@ impl Sending {
     /// Runs its timers that are due.
     pub fn on_timeout(&mut self, now: Time) {
         if self.sender.poll_timeout() <= now {
-            self.sender.on_timeout(now, |sent| match (&self.batch, &self.lane) {
+            let left_host = |interface: u8, sent| match (&self.batch, &self.lane) {
+                (Some(_), _) if interface > 0 => self.other_batches[usize::from(interface) - 1].left_by(sent),
                 (Some(batch), _) => batch.left_by(sent),
                 (_, Some(lane)) => lane.left_by(sent),
                 (None, None) => Time::ZERO,
-            });
+            };
+            match self.sender.multipath() {
+                Some(sender) => sender.on_timeout(now, left_host),
+                None => self.sender.on_timeout(now, |sent| left_host(0, sent)),
+            }
         }
     }
 
     /// The NIC has stopped holding one of the flow's packets.
-    pub fn on_left_nic(&mut self, now: Time, out: &mut Outbox) {
-        let Some(batch) = &mut self.batch else { return };
+    pub fn on_left_nic(&mut self, now: Time, interface: u8, out: &mut Outbox) {
+        let Some(batch) = batch_at(interface, &mut self.batch, &mut self.other_batches) else { return };
         batch.on_left(now);
         if batch.is_held() {
             return;
         }
         // Only a full batch has kept it waiting.
         if batch.opens_at() == now {
-            self.ready.fire_by(self.sender.ready_at(), now, out);
+            let ready_at = if self.sender.multipath().is_some() { now } else { self.sender.ready_at() };
+            self.ready.fire_by(ready_at, now, out);
         }
         if let Some(timeout) = self.sleeps {
             let due = if batch.opens_at() == now { self.sender.poll_timeout() } else { now + timeout };
@@ -108,7 +138,7 @@ impl Sending {
         }
     }
 
-    /// Sends all that may be sent now, and sets the timers for what comes next. It is not for a scheduled sender.
+    /// Sends all that may be sent now, and sets the timers for what comes next. It is only for a plain sender.
     #[inline(always)]
     pub fn drive(&mut self, now: Time, nic: &mut Nic, out: &mut Outbox, ended: &mut Vec<(Time, u32, u32)>) {
         let ready_at = self.send_plain(now, (nic, None), out);
@@ -154,14 +184,30 @@ impl Sending {
                 return ready_at;
             }
             let Some(packet) = next(self, nic) else { continue };
-            if let (Some(queue), Some(lane)) = (&mut queue, &mut self.lane) {
-                queue.push(now, packet, self.slot, lane);
-                continue;
-            }
-            let admission = nic.send(now, packet, self.slot, out);
-            if let Some(batch) = &mut self.batch {
-                batch.on_sent(now, packet.bytes(), admission);
-            }
+            self.put(now, packet, 0, (nic, queue.as_deref_mut()), out);
+        }
+    }
+
+    /// Hands a packet to its tunnel, or else to the NIC of `interface`.
+    #[inline(always)]
+    pub(super) fn put(
+        &mut self,
+        now: Time,
+        mut packet: Packet,
+        interface: u8,
+        (nic, queue): Outlet<'_>,
+        out: &mut Outbox,
+    ) {
+        if let Some(flowcells) = &mut self.flowcells {
+            std::hint::cold_path();
+            packet = packet.with_more_entropy(flowcells.cell_for(packet.bytes()).into());
+        }
+        if let (Some(queue), Some(lane)) = (queue, &mut self.lane) {
+            return queue.push(now, packet, self.slot, lane);
+        }
+        let admission = nic.send(now, packet, self.slot, out);
+        if let Some(batch) = batch_at(interface, &mut self.batch, &mut self.other_batches) {
+            batch.on_sent(now, packet.bytes(), admission);
         }
     }
 

@@ -14,6 +14,7 @@ pub(super) const RECEIVER: u32 = 3 << SLOT_BITS;
 pub(super) const TURNS: u32 = 4 << SLOT_BITS;
 pub(super) const TUNNEL: u32 = 5 << SLOT_BITS;
 pub(super) const TICK: u32 = 6 << SLOT_BITS;
+pub(super) const RESEQUENCER: u32 = 7 << SLOT_BITS;
 
 /// A token's kind and its slot.
 #[inline]
@@ -46,6 +47,10 @@ impl Timer {
 
     pub fn tick(layout: &Layout, host: u32) -> Self {
         Self::at(layout.timer(host, TICK))
+    }
+
+    pub(super) fn resequencer(layout: &Layout, host: u32) -> Self {
+        Self::at(layout.timer(host, RESEQUENCER))
     }
 
     /// Another of the same host's.

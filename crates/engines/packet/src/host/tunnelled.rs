@@ -32,6 +32,9 @@ impl Hosts<'_> {
         if sending.sender.is_scheduled() {
             self.run_scheduled(node, slot, now, out);
             return Some(tunnel);
+        } else if sending.sender.multipath().is_some() {
+            self.run_multipath(node, slot, now, out);
+            return Some(tunnel);
         }
         if !is_waiting {
             let queue = &mut self.shims[node].tunnels[tunnel as usize].queue;
@@ -61,8 +64,9 @@ impl Hosts<'_> {
                 tunnel.stage = Stage::Paced;
                 return tunnel.timer.fire_by(tunnel.pacer.wake_at(), now, out);
             } else if is_allowed {
-                if !std::mem::take(&mut has_turn) && !(shim.turns.is_empty() && shim.turns.has_room(now, nic))
-                {
+                let may_go =
+                    std::mem::take(&mut has_turn) || shim.turns.is_empty() && shim.turns.has_room(now, nic);
+                if !may_go {
                     shim.tunnels[index as usize].stage = Stage::InLine;
                     let was_empty = shim.turns.is_empty();
                     shim.line_up(index);

@@ -8,7 +8,7 @@ pub(crate) use sampler::Sampler;
 pub(crate) use tap::Tap;
 use tidegate_fabric::port::PortUse;
 use tidegate_traffic::Flow;
-use tidegate_transport::{Sack, Segment, Window};
+use tidegate_transport::{Sack, Segment, Window, mptcp};
 use tidegate_units::Time;
 
 /// What to watch.
@@ -88,6 +88,8 @@ pub struct Captured {
     pub segment: Segment,
     /// Its SACK blocks.
     pub sack: Option<Sack>,
+    /// What it says besides, if it is MPTCP's.
+    pub multipath: Option<mptcp::Header>,
     /// Whether ports may mark it.
     pub is_ecn_capable: bool,
     /// Whether it carries an ECN mark.

@@ -73,7 +73,18 @@ impl<'a> Tap<'a> {
             self.packets += 1;
             let (sack, is_ecn_capable, is_marked) =
                 (self.annexes.peek_sack(&packet), packet.is_ecn_capable(), packet.is_marked());
-            observer.on_packet(&Captured { at, port, flow, segment, sack, is_ecn_capable, is_marked })?;
+            let is_on_subflow = Annexed::of(&packet) == Some(Annexed::Subflow);
+            let multipath = is_on_subflow.then(|| self.annexes.subflows.with(&packet, |header| *header));
+            observer.on_packet(&Captured {
+                at,
+                port,
+                flow,
+                segment,
+                sack,
+                multipath,
+                is_ecn_capable,
+                is_marked,
+            })?;
         }
         Ok(())
     }

@@ -227,7 +227,7 @@ impl<'a> Shim<'a> {
         }
         let is_own = |division| tenancy.division(division).0.tenant == tenant;
         for (_, entity) in self.entities.iter_mut().filter(|(_, entity)| is_own(entity.division)) {
-            entity.allocator.set_weight(self.policy.control, weight);
+            entity.allocator.set_weight(weight);
         }
         self.tunnels
             .iter_mut()

@@ -73,9 +73,9 @@ impl Shim<'_> {
 
     fn tell(&mut self, now: Time, to: u32, notice: Notice, post: &mut Post<'_>) {
         if to == self.host {
-            self.on_notice(now, notice, post)
+            self.on_notice(now, notice, post);
         } else {
-            post.send(now, self.host, to, notice)
+            post.send(now, self.host, to, notice);
         }
     }
 

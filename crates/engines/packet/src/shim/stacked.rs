@@ -92,7 +92,7 @@ impl Shim<'_> {
 
     /// Equation 6.4.
     fn scale(&mut self, index: usize, listing: &Listing) {
-        let (Policy { control, tenancy, .. }, tunnel) = (self.policy, &mut self.tunnels[index]);
+        let (Policy { tenancy, .. }, tunnel) = (self.policy, &mut self.tunnels[index]);
         let (entity, (division, _)) =
             (&mut self.entities[tunnel.entity as usize], tenancy.division(tunnel.key.division));
         let (tenant, own) =
@@ -100,7 +100,7 @@ impl Shim<'_> {
         let scale =
             entity.weights.scale(listing.weights[tenant] * division.part, own, listing.sources[tenant].len());
         tunnel.weight = tunnel.reference * scale;
-        entity.allocator.set_tunnel_weight(control, tunnel.id, tunnel.weight);
+        entity.allocator.set_tunnel_weight(tunnel.id, tunnel.weight);
         tunnel.version = 0;
     }
 

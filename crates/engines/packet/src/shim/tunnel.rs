@@ -119,9 +119,9 @@ impl Queue {
             rank: lane.rank,
         };
         if ahead == self.packets.len() {
-            self.packets.push_back(queued)
+            self.packets.push_back(queued);
         } else {
-            self.packets.insert(ahead, queued)
+            self.packets.insert(ahead, queued);
         }
         lane.held += 1;
         lane.is_waiting = self.packets.len() >= self.limit as usize;

@@ -63,6 +63,7 @@ impl Format {
             ),
             ("sharing", table(&self.sharing)),
             ("tenant", json!({ "type": "array", "items": table(&self.tenant) })),
+            ("observer", json!({ "type": "array", "items": table(&self.observer[0]) })),
             ("probe", table(&self.probe)),
             ("sweep", sweep),
         ] {

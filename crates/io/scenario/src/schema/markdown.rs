@@ -23,6 +23,7 @@ impl Format {
         page += &self.section("## `[switch]`", &self.switch);
         page += &self.section("## `[host]`", &self.host);
         page += &self.choice("[transport]", &self.transport, |kind| format!("`[transport.{kind}]`"));
+        page += &self.section("### `[transport.mptcp.defences]`", &self.defences);
         page += &self.choice("[[traffic]]", &self.traffic, |kind| format!("`kind = \"{kind}\"`"));
         page += &self.section("### A `size` from a file", &self.size_file);
         let inner = |(path, keys): &(&str, Keys)| self.section(&format!("### `{path}`"), keys);
@@ -33,6 +34,8 @@ impl Format {
         page += &self.section("## `[[event]]`", &self.event);
         page += &self.section("### An arbitrator", &self.outage);
         page += &self.section("### A weight", &self.reweigh);
+        page += &self.section("## `[[observer]]`", &self.observer[0]);
+        page += &self.section("### `[[observer.step]]`", &self.observer[1]);
         page += &self.section("## `[probe]`", &self.probe);
         page + &self.section("## `[sweep]`", &self.sweep)
     }

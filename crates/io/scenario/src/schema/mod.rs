@@ -11,8 +11,11 @@ use tidegate_fabric::LinkEvent;
 use tidegate_fabric::settings::SwitchSettings;
 use tidegate_fabric::topology::Shape;
 
-use crate::sections::{event, header, nodes, probe, tenant, topology, traffic, transport};
+use crate::sections::{
+    event, header, nodes, observer, probe, resequencer, tenant, topology, traffic, transport,
+};
 use crate::{Registry, flow_list, grid, size_file, topology_file};
+use tidegate_transport::mptcp;
 
 /// Makes the schema of a mechanism's settings.
 pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
@@ -62,6 +65,9 @@ pub struct Format {
     topology: Choice,
     switch: Keys,
     host: Keys,
+    defences: Keys,
+    /// And its steps.
+    observer: [Keys; 2],
     /// Here each kind's keys are a table of their own.
     transport: Choice,
     traffic: Choice,
@@ -121,11 +127,15 @@ impl Format {
             header: describer.keys::<header::Header>(),
             topology: Choice { common: describer.keys::<topology::Links>(), kinds: describer.shapes() },
             switch: describer.keys::<SwitchSettings>(),
-            host: describer.keys::<nodes::Host>(),
+            host: describer.keys::<nodes::Host>().and(&describer.keys::<resequencer::Settings>()),
+            defences: describer.keys::<tidegate_multipath::Defences>(),
+            observer: [describer.keys::<observer::Observer>(), describer.keys::<observer::Move>()],
             transport: Choice {
                 common: describer.keys::<tidegate_transport::Settings>(),
-                kinds: describer
-                    .kinds(algorithms.chain([(transport::UDP, transport::Udp::json_schema as Describe)])),
+                kinds: describer.kinds(algorithms.chain([
+                    (transport::MPTCP, mptcp::Parameters::json_schema as Describe),
+                    (transport::UDP, transport::Udp::json_schema),
+                ])),
             },
             traffic: Choice {
                 common: describer.keys::<traffic::Common>(),

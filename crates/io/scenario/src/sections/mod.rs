@@ -3,7 +3,9 @@
 pub(crate) mod event;
 pub(crate) mod header;
 pub(crate) mod nodes;
+pub(crate) mod observer;
 pub(crate) mod probe;
+pub(crate) mod resequencer;
 pub(crate) mod tenant;
 pub(crate) mod topology;
 pub(crate) mod traffic;

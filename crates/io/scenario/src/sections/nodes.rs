@@ -2,14 +2,16 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tidegate_fabric::TierConfig;
 use tidegate_fabric::port::{Ecn, MAX_BUFFER_BYTES, MarkAt};
 use tidegate_fabric::settings::{ByRate, Scale, SwitchSettings};
 use tidegate_fabric::topology::Topology;
+use tidegate_fabric::{Network, TierConfig};
+use tidegate_multipath::resequencer::Rules;
 use tidegate_packet::NicQueue;
 use tidegate_units::{Bytes, Invalid, QueueSize, Time};
 use toml::Table;
 
+use super::resequencer;
 use crate::error::Error;
 use crate::section::{Section, put, to_table};
 
@@ -60,6 +62,7 @@ pub(crate) struct Nodes<'d> {
     tiers: Vec<(Section<'d>, SwitchSettings)>,
     queue: Queue,
     flow_limit: QueueSize,
+    resequencer: resequencer::Settings,
 }
 
 pub(crate) struct Resolved {
@@ -86,6 +89,7 @@ impl<'d> Nodes<'d> {
         let (dither, classes) = (dither.or(common.dither), classes.or(common.classes));
         let mut nic =
             SwitchSettings { buffer, ecn, ecn_at, dither, classes, latency, ..SwitchSettings::default() };
+        let resequencer = host.take_keys()?;
         host.finish()?;
         if queue == Queue::DropTail {
             nic.buffer = nic.buffer.or(common.buffer);
@@ -107,7 +111,7 @@ impl<'d> Nodes<'d> {
             let settings = section.rest()?;
             tiers.push((section, settings));
         }
-        Ok(Self { tiers, queue, flow_limit })
+        Ok(Self { tiers, queue, flow_limit, resequencer })
     }
 
     pub fn nic(&self) -> NicQueue {
@@ -115,6 +119,13 @@ impl<'d> Nodes<'d> {
             Queue::Backpressure => NicQueue::Backpressure(self.flow_limit),
             Queue::DropTail => NicQueue::DropTail,
         }
+    }
+
+    /// The hosts' resequencer, and its resolved keys.
+    pub fn resequencer(&self, network: &Network, scale: Scale) -> Result<(Option<Rules>, Table), Error> {
+        let mut settings = self.resequencer.clone();
+        let rules = settings.resolve(network, scale).map_err(|invalid| self.tiers[0].0.invalid(invalid))?;
+        Ok((rules, to_table(&settings)))
     }
 
     pub fn resolve(&self, topology: &Topology, scale: Scale) -> Result<Resolved, Error> {

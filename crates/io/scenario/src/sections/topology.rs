@@ -31,6 +31,10 @@ pub(crate) struct Links {
     #[serde(default)]
     #[schemars(schema_with = "by_tier::<Time>", extend("default" = DELAY))]
     delay: Option<Value>,
+    /// How many copies of a star, tree, leaf-spine or fat-tree there are. Each host has a link to each, and only MPTCP uses
+    /// any but the first.
+    #[schemars(extend("default" = 1))]
+    planes: Option<u32>,
 }
 
 fn by_tier<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
@@ -54,7 +58,7 @@ pub(crate) fn read(
         ));
     }
     let mut resolved = Table::from_iter([("kind".into(), kind.as_str().into())]);
-    let Links { rate, mut delay } = section.take_keys()?;
+    let Links { rate, mut delay, planes } = section.take_keys()?;
     if rate.is_none() && kind != FILE {
         return Err(section.missing("rate", "add rate = \"10Gbps\""));
     }
@@ -66,6 +70,8 @@ pub(crate) fn read(
         let blueprint = shape.blueprint().map_err(|invalid| section.invalid(invalid))?;
         Imported { blueprint, lacks_rate: true, lacks_delay: true }
     };
+    let blueprint = blueprint.in_planes(planes.unwrap_or(1)).map_err(|invalid| section.invalid(invalid))?;
+    put(&mut resolved, "planes", planes);
     let what = format!("{} hosts and {} links", blueprint.hosts, blueprint.links);
     memory
         .reserve(2 * blueprint.links * Simulation::BYTES_PER_PORT, &what, "use a smaller topology")

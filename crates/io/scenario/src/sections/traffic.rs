@@ -14,7 +14,7 @@ use tidegate_transport::Fabric;
 use tidegate_units::{Invalid, Rate, Time};
 use toml::{Table, Value};
 
-use super::transport::Choice;
+use super::transport::{Choice, Company};
 use crate::error::{Error, suggest};
 use crate::inputs::Inputs;
 use crate::memory::Budget;
@@ -196,10 +196,10 @@ impl<'d> Draft<'d> {
         self.section.invalid(invalid)
     }
 
-    pub fn carriage(&self, network: &Network, fabric: &Fabric, defers: bool) -> Result<Carriage, Error> {
+    pub fn carriage(&self, network: &Network, fabric: &Fabric, company: Company) -> Result<Carriage, Error> {
         let class = self.priority.unwrap_or(Packet::<()>::CLASSES - 1);
         Ok(Carriage {
-            transport: self.choice.transport(fabric, defers),
+            transport: self.choice.transport(fabric, company),
             class,
             reply_class: if self.choice.needs().ranks { 0 } else { class },
             is_background: self.priority.is_none(),

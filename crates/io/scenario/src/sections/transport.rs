@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tidegate_congestion::FixedWindow;
 use tidegate_fabric::topology::Topology;
 use tidegate_transport::scheme::Needs;
-use tidegate_transport::{Fabric, Framing, Protocol, Settings, Steering, Transport};
+use tidegate_transport::{Fabric, Framing, Protocol, Settings, Steering, Transport, mptcp};
 use tidegate_units::{Invalid, Rate, Time};
 use toml::Table;
 
@@ -16,6 +16,16 @@ use crate::registry::Registry;
 use crate::section::{Section, put, to_table};
 
 pub(crate) const UDP: &str = "udp";
+pub(crate) const MPTCP: &str = "mptcp";
+
+/// What a transport must allow for in the rest of the scenario.
+#[derive(Clone, Copy)]
+pub(crate) struct Company {
+    /// Whether TCP defers to a tunnel, and so has no congestion control. A scheme keeps its own.
+    pub defers: bool,
+    /// Whether anything reads the bytes of MPTCP's options.
+    pub reads_options: bool,
+}
 
 /// Datagrams at a constant rate, each sent once.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -30,8 +40,9 @@ pub(crate) struct Udp {
 pub(crate) struct Choice {
     kind: String,
     settings: Settings,
-    /// What steers TCP and whether it wants ECN, unless the transport is UDP.
+    /// What steers TCP and whether it wants ECN, unless the transport is UDP or coupled MPTCP.
     steering: Option<(Steering, bool)>,
+    pub multipath: Option<mptcp::Parameters>,
     pub rate: Option<Rate>,
     /// Every scheme's resolved parameters.
     parameters: Table,
@@ -44,6 +55,10 @@ impl Choice {
         let mut scheme = |name| Ok::<_, Error>(own.section(name)?.over(&base.section(name)?));
         let udp: Udp = scheme(UDP)?.rest()?;
         parameters.insert(UDP.into(), to_table(&udp).into());
+        let mut multipath_table = scheme(MPTCP)?;
+        let is_written = !multipath_table.table.is_empty();
+        let multipath: mptcp::Parameters = multipath_table.rest()?;
+        multipath.check().map_err(|invalid| multipath_table.invalid(invalid))?;
         let mut unread = Vec::new();
         for entry in &registry.algorithms {
             unread.push((entry, scheme(&entry.name)?));
@@ -51,18 +66,33 @@ impl Choice {
 
         let mut section = own.over(&base);
         let kind: String = section.take("kind")?.unwrap_or_else(|| "dctcp".into());
+        if is_written || kind == MPTCP {
+            parameters.insert(MPTCP.into(), to_table(&multipath).into());
+        }
+        let multipath = (kind == MPTCP).then_some(multipath);
+        let chosen = multipath.as_ref().map_or(Some(kind.as_str()), mptcp::Parameters::uncoupled);
         let mut steering = None;
         // A table is checked even while another scheme is chosen.
-        for (entry, mut table) in
-            unread.into_iter().filter(|(entry, table)| entry.name == kind || !table.table.is_empty())
+        for (entry, mut table) in unread
+            .into_iter()
+            .filter(|(entry, table)| Some(entry.name.as_str()) == chosen || !table.table.is_empty())
         {
             let (read, resolved) = (entry.read)(&mut table)?;
             parameters.insert(entry.name.clone(), resolved.into());
-            if entry.name == kind {
+            if Some(entry.name.as_str()) == chosen {
                 steering = Some((read, entry.ecn));
             }
         }
-        if steering.is_none() && kind != UDP {
+        if let Some(name) =
+            chosen.filter(|_| kind == MPTCP && !matches!(steering, Some((Steering::Congestion(_), _))))
+        {
+            let problem = format!("there is no congestion control `{name}` for a subflow");
+            return Err(multipath_table.error(
+                "congestion",
+                problem,
+                "use one such as \"cubic\" or \"dctcp\"",
+            ));
+        } else if steering.is_none() && kind != UDP && kind != MPTCP {
             let known = registry.transports();
             return Err(section.error(
                 "kind",
@@ -71,9 +101,19 @@ impl Choice {
             ));
         }
         let rate = udp.rate.filter(|_| kind == UDP);
-        let choice = Self { kind, settings: section.rest()?, steering, rate, parameters };
-        choice.settings.check(choice.needs().header).map_err(|invalid| section.invalid(invalid))?;
+        let choice = Self { kind, settings: section.rest()?, steering, multipath, rate, parameters };
+        choice.check().map_err(|invalid| section.invalid(invalid))?;
         Ok(choice)
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        self.settings.check(self.needs().header)?;
+        if self.settings.teardown && self.is_scheme() {
+            let problem = format!("{} ends its flows in its own way", self.kind);
+            return Err(Invalid::new("teardown", problem, "turn it off for this transport"));
+        }
+        let options = self.multipath.as_ref().map_or(0, mptcp::Parameters::option_bytes);
+        Invalid::unless_within("mss", self.settings.mss, options + 1..=u16::MAX)
     }
 
     pub fn framing(&self) -> Framing {
@@ -81,7 +121,7 @@ impl Choice {
     }
 
     pub fn is_udp(&self) -> bool {
-        self.steering.is_none()
+        self.kind == UDP
     }
 
     pub fn is_scheme(&self) -> bool {
@@ -107,21 +147,31 @@ impl Choice {
         Ok(centre)
     }
 
-    /// If TCP `defers` to a tunnel it has no congestion control. A scheme keeps its own.
-    pub fn transport(&self, fabric: &Fabric, defers: bool) -> Transport {
+    pub fn transport(&self, fabric: &Fabric, Company { defers, reads_options }: Company) -> Transport {
         // Seawall's section 4.5: enough to keep the tunnel busy through a few full queues.
         let in_flight =
             fabric.line_rate.bytes_in(fabric.base_rtt * 2 + fabric.switch_drain.min(Time::millis(25)) * 4);
         let window = (in_flight / u64::from(self.framing().full_bytes())).max(64) as f64;
-        let tcp = |(steering, ecn): &(Steering, bool)| match steering {
-            Steering::Congestion(_) if defers => {
-                self.settings.tcp(Steering::Congestion(Arc::new(FixedWindow(window))), false, fabric)
+        let (mut steering, ecn) = match self.steering.clone() {
+            _ if defers && !self.is_udp() && !self.is_scheme() => {
+                (Some(Steering::Congestion(Arc::new(FixedWindow(window)))), false)
             }
-            _ => self.settings.tcp(steering.clone(), *ecn, fabric),
+            Some((steering, ecn)) => (Some(steering), ecn),
+            None => (None, false),
         };
-        let protocol =
-            self.steering.as_ref().map_or(Protocol::Udp, |steering| Protocol::Tcp(Arc::new(tcp(steering))));
-        Transport { framing: self.framing(), rate: self.rate, protocol }
+        let mut framing = self.framing();
+        if let Some(multipath) = &self.multipath {
+            let uncoupled =
+                if let Some(Steering::Congestion(factory)) = steering { Some(factory) } else { None };
+            steering =
+                Some(Steering::Multipath(Arc::new(multipath.config(fabric, uncoupled, reads_options))));
+            // A packet stays the same size.
+            framing.mss -= multipath.option_bytes();
+        }
+        let protocol = steering.map_or(Protocol::Udp, |steering| {
+            Protocol::Tcp(Arc::new(self.settings.tcp(steering, ecn, fabric)))
+        });
+        Transport { framing, rate: self.rate, protocol }
     }
 
     fn with_defaults(&self, fabric: &Fabric) -> Table {

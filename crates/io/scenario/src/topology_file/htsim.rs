@@ -179,8 +179,8 @@ fn levels(header: &Block, tiers: &[Block]) -> Result<Vec<Level>, Error> {
     if tiers[0].bundle() > 1 {
         return Err(tiers[0].error(
             "bundle",
-            "multi-homed hosts are not modelled",
-            "leave each host one link",
+            "bundles at hosts are not modelled",
+            "leave each host one link, or list the links in an edge list",
         ));
     }
     let rack = tiers[0].require("radix_down")?;

@@ -110,8 +110,8 @@ impl Roles {
                 graph.cables.iter().flat_map(|cable| cable.ends).for_each(|end| links[end as usize] += 1);
                 graph.is_host = links.iter().map(|&links| links == 1).collect();
                 if !graph.is_host.contains(&true) {
-                    let problem = "no node has just one link, and multi-homed hosts are not modelled";
-                    let fix = "if the file lists only switches, add hosts_per_switch = 4";
+                    let problem = "no node has just one link, so it is unclear which are hosts";
+                    let fix = "name them, as in hosts = \"h*\"; or if the file lists only switches, add hosts_per_switch = 4";
                     return Err(section.error("path", problem, fix));
                 }
                 check_names(draft)
@@ -169,7 +169,7 @@ fn check_names(draft: &Draft) -> Result<(), Error> {
             "{} has several links and {} has one, so it is unclear which nodes are hosts",
             labels[switch], labels[host]
         ),
-        "multi-homed hosts are not modelled; if there are none, name the hosts beside the path, as in hosts = \"h*\"",
+        "name the hosts beside the path, as in hosts = \"h*\"",
     ))
 }
 

@@ -85,8 +85,11 @@ pub struct Setup<'a> {
 
 impl Setup<'_> {
     pub(crate) fn sender<C: Controller>(&self, start: impl FnOnce(&mut Control) -> C) -> tcp::Sender<C> {
-        let extent = Extent::new(self.path.bytes, self.transport.framing);
-        tcp::Sender::new(self.tcp, extent, self.transport.rate, self.path, self.identity.seed, start)
+        tcp::Sender::new(self.tcp, self.extent(), self.transport.rate, self.path, self.identity.seed, start)
+    }
+
+    pub(crate) fn extent(&self) -> Extent {
+        Extent::new(self.path.bytes, self.transport.framing)
     }
 
     fn purpose(&self) -> Purpose {

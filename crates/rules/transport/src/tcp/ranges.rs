@@ -5,7 +5,7 @@ use std::ops::Range;
 
 /// Runs that neither overlap nor touch.
 #[derive(Debug, Default)]
-pub(super) struct Ranges(VecDeque<Range<u64>>);
+pub(crate) struct Ranges(VecDeque<Range<u64>>);
 
 impl Ranges {
     #[inline]
@@ -36,6 +36,11 @@ impl Ranges {
         if touched > 1 {
             self.0.drain(first + 1..first + touched);
         }
+    }
+
+    /// The number after the highest.
+    pub fn end(&self) -> Option<u64> {
+        self.0.back().map(|run| run.end)
     }
 
     /// The run that holds `seq`.

@@ -4,13 +4,17 @@ use tidegate_units::Time;
 
 use super::ranges::Ranges;
 use crate::segment::{Extent, widen};
-use crate::{Kind, Sack, Segment};
+use crate::{Kind, LossDetection, Sack, Segment, Tcp};
 
 pub(crate) struct Receiver {
     extent: Extent,
     /// The first segment that is missing.
     next: u64,
     pub delivered: u64,
+    /// Segments that it had already.
+    pub duplicates: u64,
+    reports_duplicates: bool,
+    tears_down: bool,
     ack_delay: Option<Time>,
     /// When the ACK being held back is due.
     ack_due: Time,
@@ -22,12 +26,15 @@ pub(crate) struct Receiver {
 }
 
 impl Receiver {
-    pub fn new(extent: Extent, ack_delay: Option<Time>) -> Self {
+    pub fn new(extent: Extent, config: &Tcp) -> Self {
         Self {
             extent,
             next: 0,
             delivered: 0,
-            ack_delay,
+            duplicates: 0,
+            reports_duplicates: config.loss_detection != LossDetection::Fixed,
+            tears_down: config.teardown,
+            ack_delay: config.ack_delay,
             ack_due: Time::NEVER,
             marked: false,
             beyond_hole: Ranges::default(),
@@ -40,16 +47,16 @@ impl Receiver {
         &mut self,
         now: Time,
         segment: Segment,
-        marked: bool,
+        (marked, is_continued): (bool, bool),
         mut reply: impl FnMut(Segment, Option<&Sack>),
     ) {
         if segment.kind != Kind::Data {
             if segment.kind == Kind::Syn {
                 reply(Segment { kind: Kind::SynAck, ..segment }, None);
+            } else if segment.kind == Kind::Fin && self.tears_down {
+                reply(Segment { kind: Kind::FinAck, ..segment }, None);
             } else if segment.kind == Kind::Probe {
-                if self.ack_due != Time::NEVER {
-                    reply(self.ack(), None);
-                }
+                self.hurry(&mut reply);
                 reply(Segment { kind: Kind::ProbeAck, ..segment }, None);
             }
             return;
@@ -64,11 +71,16 @@ impl Receiver {
         if seq != self.next || !self.beyond_hole.is_empty() {
             // RFC 5681 section 4.2: these are acknowledged at once.
             let (ack, sack) = self.on_disorder(seq);
-            return reply(ack, sack.as_ref());
+            // A duplicate is reported by itself.
+            if !is_continued || sack.is_some_and(|sack| sack.reports_duplicate()) {
+                reply(ack, sack.as_ref());
+            }
+            return;
         }
         self.next += 1;
         self.delivered += u64::from(segment.bytes - self.extent.framing.header);
         match self.ack_delay {
+            _ if is_continued => self.ack_due = now,
             Some(delay)
                 if self.ack_due == Time::NEVER && !mark_changed && self.next < self.extent.segments =>
             {
@@ -78,10 +90,20 @@ impl Receiver {
         }
     }
 
-    pub fn on_timeout(&mut self, now: Time, mut reply: impl FnMut(Segment, Option<&Sack>)) {
-        if self.ack_due <= now {
+    /// Sends the ACK that is being held back, if there is one.
+    pub fn hurry(&mut self, mut reply: impl FnMut(Segment, Option<&Sack>)) {
+        if self.ack_due != Time::NEVER {
             reply(self.ack(), None);
         }
+    }
+
+    /// The low bits of the first segment that is missing.
+    pub fn next(&self) -> u32 {
+        self.next as u32
+    }
+
+    pub fn is_last(&self, seq: u32) -> bool {
+        widen(seq, self.next) + 1 == self.extent.segments
     }
 
     #[inline]
@@ -90,7 +112,7 @@ impl Receiver {
     }
 
     #[inline]
-    fn ack(&mut self) -> Segment {
+    pub fn ack(&mut self) -> Segment {
         self.ack_due = Time::NEVER;
         let kind = if self.marked { Kind::EchoAck } else { Kind::Ack };
         Segment { kind, seq: self.next as u32, bytes: self.extent.framing.ack_bytes() }
@@ -98,12 +120,17 @@ impl Receiver {
 
     /// Takes in a segment that is a duplicate, lies beyond a hole or fills one.
     fn on_disorder(&mut self, seq: u64) -> (Segment, Option<Sack>) {
-        if seq >= self.next {
+        let mut sack = Sack::default();
+        if seq < self.next || self.beyond_hole.run_at(seq).is_some() {
+            self.duplicates += 1;
+            if self.reports_duplicates {
+                sack = Sack::of_duplicate(seq);
+            }
+        } else {
             self.beyond_hole.insert(seq..seq + 1, |new| self.delivered += self.extent.payload(new));
             self.next = self.beyond_hole.advance(self.next);
         }
         // RFC 2018 section 4: this segment's run comes first, then those reported most recently.
-        let mut sack = Sack::default();
         let candidates = std::iter::once(seq).chain(self.reported.map(|seq| widen(seq, self.next)));
         candidates.filter_map(|seq| self.beyond_hole.run_at(seq)).for_each(|run| sack.push(run));
         for (slot, block) in self.reported.iter_mut().zip(sack.blocks()) {

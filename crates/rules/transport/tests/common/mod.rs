@@ -30,6 +30,8 @@ pub fn sender(transport: &Transport, payload: u64) -> Sender {
 pub fn steered(settings: &Settings, steering: Steering) -> Transport {
     let (Path { base_rtt, line_rate, .. }, switch_drain) = (PATH, Time::micros(100));
     let fabric = Fabric {
+        merges_for: None,
+        is_multi_homed: false,
         base_rtt,
         line_rate,
         switch_drain,

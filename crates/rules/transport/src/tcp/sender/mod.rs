@@ -1,5 +1,7 @@
-//! TCP's sender: the handshake, the window, loss recovery and the retransmission timer.
+//! TCP's sender: the window, loss recovery and the retransmission timer.
 
+mod opening;
+mod reordering;
 mod steering;
 
 use std::sync::Arc;
@@ -8,6 +10,7 @@ use tidegate_congestion::{Ack, AnyController, Cause, Congestion, Control, Contro
 use tidegate_units::random::Seed;
 use tidegate_units::{Rate, Time};
 
+use self::reordering::Tolerance;
 use super::prr::Prr;
 use super::rto::Rto;
 use super::scoreboard::{Delivery, Scoreboard};
@@ -20,7 +23,14 @@ enum Stage {
     SynDue,
     SynSent,
     ConfirmDue,
+    /// Only for a subflow that joins.
+    ConfirmSent,
     Established,
+    /// Established, with a probe for a lost tail to send.
+    ProbeDue,
+    FinDue,
+    FinSent,
+    LastAckDue,
     Done,
     GaveUp,
 }
@@ -45,8 +55,13 @@ pub(crate) struct Sender<C = AnyController> {
     window_used_until: u64,
     rto: Rto,
     rto_at: Time,
+    /// RACK's timer.
+    early_at: Time,
+    /// Absent if the threshold for loss is fixed.
+    tolerance: Option<Box<Tolerance>>,
+    is_joining: bool,
     retries: u8,
-    /// When it last sent a SYN or a probe.
+    /// When it last sent a SYN, a FIN or a probe.
     asked_at: Time,
     rate: Option<Rate>,
     pacer: Pacer,
@@ -80,6 +95,11 @@ impl<C: Controller> Sender<C> {
             window_used_until: 0,
             rto: Rto::new(config.min_rto, path.base_rtt),
             rto_at: Time::NEVER,
+            early_at: Time::NEVER,
+            tolerance: config
+                .reorder_threshold
+                .and_then(|threshold| Tolerance::new(config.loss_detection, threshold)),
+            is_joining: false,
             retries: 0,
             asked_at: Time::ZERO,
             rate,
@@ -104,20 +124,12 @@ impl<C: Controller> Sender<C> {
     pub fn on_reply(&mut self, now: Time, reply: Segment, sack: Option<&Sack>) {
         match (self.stage, reply.kind) {
             (Stage::Established, Kind::Ack | Kind::EchoAck) => self.on_ack(now, reply, sack),
-            (Stage::SynSent | Stage::SynDue, Kind::SynAck) => self.on_syn_ack(now),
-            _ => {}
+            (Stage::ProbeDue, Kind::Ack | Kind::EchoAck) => {
+                self.stage = Stage::Established;
+                self.on_unusual_ack(now, reply, sack);
+            }
+            _ => self.on_other_reply(now, reply.kind),
         }
-    }
-
-    fn on_syn_ack(&mut self, now: Time) {
-        if self.retries == 0 {
-            self.rto.on_sample(now - self.asked_at);
-        } else {
-            // RFC 5681 section 3.1: a lost SYN leaves a window of one segment.
-            self.control.window = self.control.window.min(1.0);
-            self.obey();
-        }
-        (self.stage, self.rto_at, self.retries) = (Stage::ConfirmDue, Time::NEVER, 0);
     }
 
     #[inline(always)]
@@ -136,8 +148,12 @@ impl<C: Controller> Sender<C> {
         let (first, mut delivery) = (self.board.first(), Delivery::default());
         self.board.acknowledge(widen(reply.seq, first), &self.extent, &mut delivery);
         let found_loss = sack.is_some_and(|sack| self.on_sack(sack, &mut delivery));
+        self.progress.reordered += u64::from(delivery.reordered);
         if delivery.segments > 0 {
             self.on_delivery(now, reply.kind, first, delivery, found_loss);
+        }
+        if sack.is_some_and(Sack::reports_duplicate) {
+            self.on_duplicate();
         }
     }
 
@@ -152,6 +168,7 @@ impl<C: Controller> Sender<C> {
         if has_advanced {
             self.on_progress(now);
         }
+        let found_loss = found_loss || (self.tolerance.is_some() && self.weigh(now, &{ delivery }));
 
         let marked = kind == Kind::EchoAck;
         let cause = match self.episode {
@@ -177,7 +194,11 @@ impl<C: Controller> Sender<C> {
                 && !self.is_reducing()
                 && first < self.window_used_until,
         };
-        self.controller.on_ack(&ack, &mut self.control);
+        if ack.segments > 2 && self.config.fabric.merges_for.is_some() {
+            self.on_merged_ack(ack);
+        } else {
+            self.controller.on_ack(&ack, &mut self.control);
+        }
         self.obey();
         if let Some(cause) = cause {
             self.begin_episode(now, cause, self.episode.is_some());
@@ -190,13 +211,41 @@ impl<C: Controller> Sender<C> {
         }
     }
 
+    /// Controllers grow by at most two segments an ACK (RFC 3465). Linux lifts that limit for ACKs of merged segments.
+    #[inline(never)]
+    fn on_merged_ack(&mut self, mut ack: Ack) {
+        while ack.segments > 0 {
+            let segments = ack.segments.min(2);
+            let [bytes, marked_bytes] =
+                [ack.bytes, ack.marked_bytes].map(|all| all * u64::from(segments) / u64::from(ack.segments));
+            let is_last = segments == ack.segments;
+            let part = Ack {
+                segments,
+                bytes,
+                marked_bytes,
+                rtt: ack.rtt.filter(|_| is_last),
+                ends_round: ack.ends_round && is_last,
+                ..ack
+            };
+            self.controller.on_ack(&part, &mut self.control);
+            ack = Ack {
+                segments: ack.segments - segments,
+                bytes: ack.bytes - bytes,
+                marked_bytes: ack.marked_bytes - marked_bytes,
+                ..ack
+            };
+        }
+    }
+
     /// Returns whether the blocks revealed a new loss.
     fn on_sack(&mut self, sack: &Sack, delivery: &mut Delivery) -> bool {
         let first = self.board.first();
         for &(start, end) in sack.blocks() {
             self.board.sack(widen(start, first)..widen(end, first), &self.extent, delivery);
         }
-        self.config.reorder_threshold.is_some_and(|threshold| self.board.detect_loss(threshold))
+        self.board.note_highest();
+        self.tolerance.is_none()
+            && self.config.reorder_threshold.is_some_and(|threshold| self.board.detect_loss(threshold))
     }
 
     /// The cumulative acknowledgement moved.
@@ -210,12 +259,15 @@ impl<C: Controller> Sender<C> {
             self.episode = None;
         }
         if self.board.first() == self.extent.segments {
-            self.stage = Stage::Done;
+            self.close();
         }
     }
 
     fn begin_episode(&mut self, now: Time, cause: Cause, repeat: bool) {
         let event = Congestion { now, cause, flight: self.board.flight(), repeat };
+        if let (Some(tolerance), Some(threshold)) = (&mut self.tolerance, self.config.reorder_threshold) {
+            tolerance.on_episode(cause, repeat, self.control.window, threshold);
+        }
         self.controller.on_congestion(&event, &mut self.control);
         self.obey();
         (self.episode, self.recover) = (Some(cause), self.board.next());
@@ -240,7 +292,10 @@ impl<C: Controller> Sender<C> {
     }
 
     /// Returns whether the retransmission timer expired.
-    pub fn on_timeout(&mut self, now: Time, left_host: impl FnOnce(Time) -> Time) -> bool {
+    pub fn on_timeout(&mut self, now: Time, left_host: impl Fn(Time) -> Time) -> bool {
+        if self.early_at <= now {
+            self.on_early_timeout(now, &left_host);
+        }
         if self.control.timer.take_if(|at| *at <= now).is_some() {
             self.controller.on_timer(now, &mut self.control);
             self.obey();
@@ -254,9 +309,8 @@ impl<C: Controller> Sender<C> {
         let repeat = self.retries > 0;
         self.retry(now);
         match self.stage {
-            Stage::Established => self.presume_lost(now, repeat),
-            Stage::GaveUp => {}
-            _ => self.stage = Stage::SynDue,
+            Stage::Established | Stage::ProbeDue => self.presume_lost(now, repeat),
+            stage => self.stage = stage.again(),
         }
         true
     }
@@ -281,10 +335,14 @@ impl<C: Controller> Sender<C> {
         self.progress.on_stall(now.since(self.rto.current()), now, self.retries > 0);
         self.wait_again(now, true);
         if self.retries == self.config.max_retries {
-            (self.stage, self.rto_at) = (Stage::GaveUp, Time::NEVER);
+            self.give_up();
         } else {
             self.retries += 1;
         }
+    }
+
+    pub fn give_up(&mut self) {
+        (self.stage, self.rto_at, self.early_at) = (Stage::GaveUp, Time::NEVER, Time::NEVER);
     }
 
     /// Counts an expiry and sets the timer (RFC 6298 sections 5.5 and 5.6).
@@ -298,6 +356,10 @@ impl<C: Controller> Sender<C> {
     pub fn presume_lost(&mut self, now: Time, repeat: bool) {
         self.begin_episode(now, Cause::Timeout, repeat);
         self.board.lose_all();
+        self.early_at = Time::NEVER;
+        if self.stage == Stage::ProbeDue {
+            self.stage = Stage::Established;
+        }
     }
 
     pub fn window(&self) -> Window {
@@ -315,7 +377,7 @@ impl<C: Controller> Sender<C> {
 
     #[inline]
     pub fn poll_timeout(&self) -> Time {
-        self.rto_at.min(self.control.timer.unwrap_or(Time::NEVER))
+        self.rto_at.min(self.early_at).min(self.control.timer.unwrap_or(Time::NEVER))
     }
 
     /// Whether it has a segment to send, when it may.
@@ -327,8 +389,7 @@ impl<C: Controller> Sender<C> {
     #[inline]
     pub fn ready_at(&self) -> Time {
         if self.stage != Stage::Established {
-            let is_due = matches!(self.stage, Stage::SynDue | Stage::ConfirmDue);
-            return if is_due { Time::ZERO } else { Time::NEVER };
+            return if self.stage.has_segment_due() { Time::ZERO } else { Time::NEVER };
         }
         let pipe = self.board.pipe();
         let has_room = if self.is_reducing() { self.prr.quota > 0 || pipe == 0 } else { pipe < self.window };
@@ -341,12 +402,13 @@ impl<C: Controller> Sender<C> {
     #[inline(always)]
     pub fn transmit(&mut self, now: Time) -> Segment {
         if self.stage != Stage::Established {
-            return self.shake_hands(now);
+            return self.transmit_other(now);
         }
         // RFC 6675 `NextSeg`, rules 1 and 2. Rules 3 and 4 are optional and left out.
         let seq = if self.board.has_lost() {
-            self.progress.retransmits += 1;
-            self.board.resend(now)
+            let seq = self.board.resend(now);
+            self.on_resent(now, seq);
+            seq
         } else {
             self.board.send_new(now)
         };
@@ -362,15 +424,9 @@ impl<C: Controller> Sender<C> {
         segment
     }
 
-    fn shake_hands(&mut self, now: Time) -> Segment {
-        if self.stage == Stage::ConfirmDue {
-            self.stage = Stage::Established;
-            return self.bare(Kind::Confirm);
-        }
-        (self.stage, self.asked_at) = (Stage::SynSent, now);
-        self.progress.retransmits += u64::from(self.retries > 0);
-        self.start_timer(now);
-        Segment { kind: Kind::Syn, seq: 0, bytes: self.extent.framing.syn_bytes() }
+    fn on_resent(&mut self, now: Time, seq: u64) {
+        self.progress.retransmits += 1;
+        self.tolerance.iter_mut().for_each(|tolerance| tolerance.on_resent(now, seq));
     }
 
     /// RFC 6298 section 5.1.
@@ -378,6 +434,9 @@ impl<C: Controller> Sender<C> {
     fn start_timer(&mut self, now: Time) {
         if self.rto_at == Time::NEVER {
             self.rto_at = now + self.rto.current();
+            if self.tolerance.is_some() {
+                self.early_at = self.probe_due(now);
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a scheme that wraps the sender may ask of it.
+//! What a scheme or an MPTCP connection that wraps the sender may ask of it.
 
 use tidegate_congestion::{Cause, Control, Controller};
 use tidegate_units::Time;
@@ -11,6 +11,34 @@ impl<C: Controller> Sender<C> {
     #[inline]
     pub fn is_established(&self) -> bool {
         self.stage == Stage::Established
+    }
+
+    /// Whether it is open, and not yet closing.
+    #[inline]
+    pub fn carries_data(&self) -> bool {
+        matches!(self.stage, Stage::Established | Stage::ProbeDue)
+    }
+
+    /// Whether it would send even without new data.
+    #[inline]
+    pub fn has_segment_of_its_own(&self) -> bool {
+        self.stage.has_segment_due() || self.board.has_lost()
+    }
+
+    /// The segments that it has sent, from the first that is not acknowledged in order.
+    #[inline]
+    pub fn outstanding(&self) -> std::ops::Range<u64> {
+        self.board.first()..self.board.next()
+    }
+
+    /// Those of them that are not SACKed.
+    pub fn missing(&self) -> impl Iterator<Item = u64> {
+        self.board.missing()
+    }
+
+    #[inline]
+    pub fn controller(&self) -> &C {
+        &self.controller
     }
 
     #[inline]

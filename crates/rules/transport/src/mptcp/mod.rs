@@ -1,0 +1,88 @@
+//! Multipath TCP (RFC 8684): one stream of segments over several subflows, each of which is a TCP.
+//!
+//! The sender is the client, and opens every subflow.
+
+mod plan;
+mod receiver;
+mod scheduler;
+mod sender;
+mod settings;
+mod subflow;
+mod wire;
+
+pub use plan::{Reach, Route};
+pub use receiver::Receiver;
+pub use scheduler::Scheduler;
+pub use sender::Sender;
+pub use settings::{Config, Coupling, Parameters, PathManager, PriorityChange};
+use tidegate_congestion::Path;
+use tidegate_multipath::Options;
+
+use self::plan::Plan;
+use self::wire::Wire;
+use crate::scheme::Setup;
+use crate::{Identity, Protocol, Sack, Segment, Steering, Transport};
+
+/// What a packet says besides its segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// Stands for its addresses and ports.
+    pub subflow: u8,
+    /// The interface that it leaves by, and the one that it goes to.
+    pub interfaces: (u8, u8),
+    /// The length of its MPTCP options, which the segment's size includes.
+    pub option_bytes: u8,
+    signal: Signal,
+    /// Its SACK blocks.
+    pub sack: Option<Sack>,
+    /// Its MPTCP options, if the connection [spells them out](Config::spells_out). They then overrule all else.
+    pub options: Options,
+}
+
+/// What a packet's MPTCP option means. Numbers count segments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Signal {
+    Handshake,
+    Mapping(u64),
+    DataAck(u64),
+    DataFin,
+    /// One of the receiver's interfaces, announced or echoed.
+    Address(u8),
+    /// Only its bytes say more.
+    Priority,
+}
+
+impl Header {
+    /// What someone on the path would make of an ACK with this header to deliver an MP_PRIO.
+    pub fn forged(&self, options: Options) -> Self {
+        Self { option_bytes: options.len() as u8, signal: Signal::Priority, sack: None, options, ..*self }
+    }
+}
+
+/// A segment, and how it is to travel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Routed {
+    /// Its subflow's part.
+    pub segment: Segment,
+    /// The connection's part.
+    pub header: Header,
+    /// Its way, as seen from the end that sends it.
+    pub route: Route,
+}
+
+/// The two ends of a connection, unless `transport` is not MPTCP.
+pub fn connect(
+    transport: &Transport,
+    path: &Path,
+    identity: &Identity,
+    reach: impl FnOnce() -> Reach,
+) -> Option<(crate::Sender, crate::Receiver)> {
+    let Protocol::Tcp(tcp) = &transport.protocol else { return None };
+    let Steering::Multipath(config) = &tcp.steering else { return None };
+    let (setup, reach) = (Setup { transport, tcp, path, identity }, reach());
+    let plan = Plan::new(config, &reach, identity.seed);
+    let (client, server) =
+        config.spells_out.then(|| Wire::pair(config, &plan, &setup, reach.receiver)).unzip();
+    let receiver = Receiver::new(config, plan.clone(), &setup, server);
+    Some((Sender::new(config, plan, &setup, client).into(), receiver.into()))
+}

@@ -1,0 +1,407 @@
+//! The sending end: it opens subflows, deals the stream out among them, and moves data off those that stall.
+
+mod stream;
+
+use std::sync::Arc;
+
+use tidegate_congestion::Path;
+use tidegate_congestion::coupled::{Coupled, Share, lia, olia};
+use tidegate_multipath::Refusal;
+use tidegate_units::random::Seed;
+use tidegate_units::{Rate, Time};
+
+use self::stream::Stream;
+use super::scheduler::{Brief, Standing};
+use super::subflow::{Steer, Subflow};
+use super::wire::dress;
+use super::{Config, Header, Plan, Routed, Scheduler, Signal, Wire};
+use crate::pacer::Pacer;
+use crate::scheme::Setup;
+use crate::segment::Extent;
+use crate::{Kind, Progress, Segment, SenderState, Tcp, Window, tcp};
+
+/// The sending end of an MPTCP connection.
+pub struct Sender {
+    stream: Stream,
+    briefs: Box<[Brief]>,
+    /// `None` until it is opened.
+    subflows: Box<[Option<Subflow>]>,
+    /// The best that any subflow has.
+    standing: Standing,
+    state: SenderState,
+    /// The subflow that sent last.
+    last: usize,
+    /// Bits for the subflows that are backups, and for those that are yet to be opened.
+    backup: u32,
+    unopened: u32,
+    /// Bits for the receiver's interfaces that it knows of, and for those that it must still echo, on this subflow.
+    known: u8,
+    echoes: (u8, u8),
+    /// Whether it has heard that the receiver has its key. Only then may subflows join.
+    is_confirmed: bool,
+    rate: Option<Rate>,
+    pacer: Pacer,
+    wire: Option<Box<Wire>>,
+    /// The MP_PRIOs that it has obeyed, and refused.
+    priorities: (u64, u64),
+    plan: Plan,
+    config: Arc<Config>,
+    tcp: Arc<Tcp>,
+    path: Path,
+    seed: Seed,
+}
+
+impl Sender {
+    pub(super) fn new(config: &Arc<Config>, plan: Plan, setup: &Setup<'_>, wire: Option<Box<Wire>>) -> Self {
+        let brief = |route: &super::Route| Brief {
+            ready_at: Time::NEVER,
+            timeout_at: Time::NEVER,
+            rtt: Time::NEVER,
+            share: Share::default(),
+            standing: Standing::Unusable,
+            has_own: false,
+            interface: route.from,
+        };
+        let mut sender = Self {
+            stream: Stream::new(setup.extent(), config),
+            briefs: plan.routes.iter().map(brief).collect(),
+            subflows: plan.routes.iter().map(|_| None).collect(),
+            standing: Standing::Unusable,
+            state: SenderState::Open,
+            last: usize::MAX,
+            backup: config.backup,
+            unopened: u32::MAX >> (32 - plan.routes.len()),
+            known: if setup.tcp.handshake { 1 } else { u8::MAX },
+            echoes: (0, 0),
+            is_confirmed: !setup.tcp.handshake,
+            rate: setup.transport.rate,
+            pacer: Pacer::default(),
+            wire,
+            priorities: (0, 0),
+            plan,
+            config: Arc::clone(config),
+            tcp: Arc::clone(setup.tcp),
+            path: *setup.path,
+            seed: setup.identity.seed,
+        };
+        sender.open(0);
+        sender.open_joins();
+        sender
+    }
+
+    fn open(&mut self, index: usize) {
+        // MMPTCP expects as much reordering as there are paths.
+        let tolerant = self.plan.scatters_over.filter(|_| index == 0).map(|paths| {
+            Arc::new(Tcp {
+                reorder_threshold: self.tcp.reorder_threshold.map(|least| least + paths),
+                ..Tcp::clone(&self.tcp)
+            })
+        });
+        let floor = if self.config.is_olia && self.subflows.len() > 1 { 1.0 } else { 2.0 };
+        let tcp = tcp::Sender::new(
+            tolerant.as_ref().unwrap_or(&self.tcp),
+            Extent::new(None, self.stream.extent.framing),
+            None,
+            &self.path,
+            self.seed.numbered(index as u64),
+            |control| match &self.config.uncoupled {
+                Some(factory) => Steer::Alone(factory.controller(&self.path, control)),
+                None => Steer::Coupled(Coupled::new(floor)),
+            },
+        );
+        self.subflows[index] = Some(Subflow::new(if index == 0 { tcp } else { tcp.joining() }));
+        self.unopened &= !(1 << index);
+        self.refresh(index);
+    }
+
+    /// Opens every subflow that can be opened by now.
+    #[inline(never)]
+    fn open_joins(&mut self) {
+        let is_scattering =
+            self.plan.scatters_over.is_some() && self.stream.bytes_sent() <= self.config.scatter;
+        if !self.is_confirmed || is_scattering || self.stream.is_complete() {
+            return;
+        }
+        for index in 1..self.subflows.len() {
+            if self.unopened >> index & 1 == 1 && self.known >> self.plan.routes[index].to & 1 == 1 {
+                self.open(index);
+            }
+        }
+    }
+
+    /// Takes note of what has become of a subflow.
+    #[inline]
+    fn refresh(&mut self, index: usize) {
+        let (Some(subflow), brief) = (&self.subflows[index], &mut self.briefs[index]) else { return };
+        // Once another subflow is up, MMPTCP's first only drains.
+        let is_backup = self.backup >> index & 1 == 1 || (index == 0 && self.plan.scatters_over.is_some());
+        let before = brief.standing;
+        subflow.describe(brief, is_backup);
+        if brief.standing != before || before == Standing::Unusable {
+            self.take_stock();
+        }
+    }
+
+    #[inline(never)]
+    fn take_stock(&mut self) {
+        self.standing = self.briefs.iter().map(|brief| brief.standing).min().unwrap_or(Standing::Unusable);
+        if !self.any_is(SenderState::Open) {
+            self.state = if self.any_is(SenderState::Done) { SenderState::Done } else { SenderState::GaveUp };
+        }
+    }
+
+    fn any_is(&self, state: SenderState) -> bool {
+        self.subflows.iter().flatten().any(|subflow| subflow.tcp.state() == state)
+    }
+
+    /// Takes in a packet from the receiver.
+    #[inline]
+    pub fn on_reply(&mut self, now: Time, reply: Segment, header: &Header) {
+        let index = usize::from(header.subflow);
+        let route = self.plan.routes[index];
+        let Some(subflow) = self.subflows[index].as_mut().filter(|it| it.tcp.state() == SenderState::Open)
+        else {
+            return;
+        };
+        let Ok(signal) =
+            self.wire.as_mut().map_or(Ok(header.signal), |wire| wire.read(route, reply.kind, header))
+        else {
+            return;
+        };
+        match signal {
+            Signal::Priority => return self.on_priority(header),
+            Signal::Address(interface) => {
+                (self.known, self.echoes) =
+                    (self.known | 1 << interface, (self.echoes.0 | 1 << interface, header.subflow));
+                return self.open_joins();
+            }
+            Signal::DataAck(data) => {
+                self.stream.acknowledge(data);
+                self.is_confirmed = true;
+            }
+            _ => {}
+        }
+        subflow.on_reply(now, reply, header.sack.as_ref());
+        if std::mem::take(&mut subflow.is_stalled) {
+            self.stream.take_back(header.subflow);
+        }
+        self.refresh(index);
+        self.couple(index);
+        if self.stream.is_complete() {
+            self.close();
+        } else if self.unopened != 0 {
+            self.open_joins();
+        }
+        if self.stream.wants_rescue() {
+            self.rescue();
+        }
+    }
+
+    /// RFC 6356 section 4.1 allows for working out the increase once a round.
+    #[inline]
+    fn couple(&mut self, index: usize) {
+        let Some((own, subflow)) = self.subflows[index].as_mut().and_then(|it| Some((it.stale_share()?, it)))
+        else {
+            return;
+        };
+        self.briefs[index].share = own;
+        let standing = self.briefs[index].standing;
+        let all = self.briefs.iter().filter(|brief| brief.standing == standing).map(|brief| brief.share);
+        subflow.set_increase(if self.config.is_olia { olia(own, all) } else { lia(own, all) });
+    }
+
+    /// The receiver's buffer is full behind a segment. If that is on a far slower subflow, a faster one sends it too
+    /// (Raiciu et al., NSDI 2012).
+    #[cold]
+    fn rescue(&mut self) {
+        let usable = self.briefs.iter().filter(|brief| brief.standing == self.standing);
+        let fastest = usable.map(|brief| brief.rtt).min().unwrap_or_default();
+        let is_holder = |(subflow, brief): (&Option<Subflow>, &Brief)| {
+            brief.rtt / 2 > fastest
+                && subflow.as_ref().is_some_and(|it| it.waits_for(self.stream.acknowledged))
+        };
+        let holder = self.subflows.iter().zip(&self.briefs).position(is_holder);
+        self.stream.rescue(holder.map(|index| index as u8));
+    }
+
+    #[cold]
+    fn on_priority(&mut self, header: &Header) {
+        let Some(wire) = &mut self.wire else { return };
+        match wire.read_priority(header) {
+            Ok(change) => {
+                self.priorities.0 += 1;
+                self.backup = if change.backup {
+                    self.backup | change.subflows.0
+                } else {
+                    self.backup & !change.subflows.0
+                };
+                change.subflows.iter().for_each(|index| self.refresh(index.into()));
+            }
+            Err(refusal) => {
+                self.priorities.1 += 1;
+                if refusal == (Refusal::UnknownId { reset: true }) {
+                    self.abandon(header.subflow.into());
+                }
+            }
+        }
+    }
+
+    fn stall(&mut self, index: usize) {
+        if let Some(subflow) = self.subflows[index].as_mut().filter(|subflow| !subflow.is_stalled) {
+            subflow.is_stalled = true;
+            self.stream.offer_again(index as u8, subflow.missing());
+        }
+    }
+
+    fn abandon(&mut self, index: usize) {
+        self.stall(index);
+        self.subflows[index].iter_mut().for_each(|subflow| subflow.tcp.give_up());
+        self.refresh(index);
+    }
+
+    /// Everything has arrived. A join that is under way finishes first, if the connection is to be torn down.
+    #[inline(never)]
+    fn close(&mut self) {
+        if !self.tcp.teardown {
+            return self.state = SenderState::Done;
+        }
+        for index in 0..self.subflows.len() {
+            match &mut self.subflows[index] {
+                Some(subflow) if subflow.is_stalled => self.abandon(index),
+                Some(subflow) if subflow.tcp.carries_data() => subflow.tcp.close(),
+                _ => {}
+            }
+            self.refresh(index);
+        }
+    }
+
+    /// Runs the timers that are due. `left_host` tells when a packet that was sent at a given time left an interface.
+    pub fn on_timeout(&mut self, now: Time, left_host: impl Fn(u8, Time) -> Time) {
+        for index in 0..self.subflows.len() {
+            let Brief { timeout_at, interface, .. } = self.briefs[index];
+            let Some(subflow) = self.subflows[index].as_mut().filter(|_| timeout_at <= now) else { continue };
+            if subflow.tcp.on_timeout(now, |sent| left_host(interface, sent)) {
+                if !self.stream.is_complete() {
+                    self.stall(index);
+                } else if self.any_is(SenderState::Done) {
+                    self.abandon(index);
+                }
+            }
+            self.refresh(index);
+        }
+    }
+
+    /// The next packet, or else when there may be one. `opens_at` tells when an interface has room.
+    #[inline]
+    pub fn poll_transmit(&mut self, now: Time, opens_at: impl Fn(u8) -> Time) -> Result<Routed, Time> {
+        let paced_until = self.rate.map_or(Time::ZERO, |rate| self.pacer.ready_at(rate));
+        if self.state != SenderState::Open {
+            return Err(Time::NEVER);
+        } else if self.echoes.0 != 0
+            && let Some(echo) = self.echo()
+        {
+            return Ok(echo);
+        }
+        let (scheduler, standing) = (self.config.scheduler, self.standing);
+        let has_data = |index: usize, brief: &Brief| {
+            let own_next = || self.subflows[index].as_ref().map_or(0, |subflow| subflow.next_data);
+            brief.standing == standing
+                && self.stream.has_data(
+                    index as u8,
+                    standing != Standing::Stalled,
+                    (scheduler == Scheduler::Redundant).then(own_next),
+                )
+        };
+        let index = scheduler.choose(
+            now,
+            &self.briefs,
+            self.last,
+            |interface| opens_at(interface).max(paced_until),
+            has_data,
+        )?;
+        self.transmit(now, index).ok_or(Time::NEVER)
+    }
+
+    #[inline]
+    fn transmit(&mut self, now: Time, index: usize) -> Option<Routed> {
+        let (subflow, mut route) = (self.subflows[index].as_mut()?, self.plan.routes[index]);
+        let mut segment = subflow.tcp.transmit(now);
+        let signal = match segment.kind {
+            Kind::Data => {
+                let (may_repeat, is_redundant) =
+                    (self.standing != Standing::Stalled, self.config.scheduler == Scheduler::Redundant);
+                let data = subflow.map(segment.seq, |own_next| {
+                    self.stream.take(index as u8, may_repeat, is_redundant.then_some(own_next))
+                });
+                segment.bytes = self.stream.extent.segment(Kind::Data, data).bytes;
+                Signal::Mapping(data)
+            }
+            Kind::Fin => Signal::DataFin,
+            Kind::LastAck => Signal::DataAck(0),
+            _ => Signal::Handshake,
+        };
+        let is_first = !self.is_confirmed && segment.seq == 0;
+        let header = dress(self.wire.as_deref_mut(), (index as u8, route), segment, signal, is_first);
+        self.last = index;
+        self.refresh(index);
+        if self.plan.scatters_over.is_some() && index == 0 && segment.kind == Kind::Data {
+            route.port = (self.seed.numbered(now.0).numbered(segment.seq.into()).0 >> 48) as u16;
+            if self.unopened != 0 {
+                self.open_joins();
+            }
+        }
+        let header = header?;
+        segment.bytes += u16::from(header.option_bytes);
+        self.pacer.on_sent(now, segment.bytes);
+        Some(Routed { segment, header, route })
+    }
+
+    /// RFC 8684 section 3.4.1.
+    #[cold]
+    fn echo(&mut self) -> Option<Routed> {
+        let (interface, subflow) = (self.echoes.0.trailing_zeros() as u8, self.echoes.1);
+        self.echoes.0 &= !(1 << interface);
+        let (route, bare) = (
+            self.plan.routes[usize::from(subflow)],
+            self.subflows[usize::from(subflow)].as_ref()?.tcp.bare(Kind::Confirm),
+        );
+        let header =
+            dress(self.wire.as_deref_mut(), (subflow, route), bare, Signal::Address(interface), false)?;
+        Some(Routed {
+            segment: Segment { bytes: bare.bytes + u16::from(header.option_bytes), ..bare },
+            header,
+            route,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn poll_timeout(&self) -> Time {
+        self.briefs.iter().fold(Time::NEVER, |first, brief| first.min(brief.timeout_at))
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> SenderState {
+        self.state
+    }
+
+    /// The sum of its subflows' windows, with the shortest of their round trips.
+    pub(crate) fn window(&self) -> Option<Window> {
+        let open = self.subflows.iter().flatten().filter(|subflow| subflow.tcp.state() == SenderState::Open);
+        open.map(|subflow| subflow.tcp.window()).reduce(|a, b| Window {
+            segments: a.segments + b.segments,
+            in_flight: a.in_flight + b.in_flight,
+            smoothed_rtt: a.smoothed_rtt.min(b.smoothed_rtt),
+        })
+    }
+
+    /// It is stalled only while all its subflows are, so the least stalled of them stands for it.
+    pub(crate) fn progress(&self) -> Progress {
+        let all = || self.subflows.iter().flatten().map(|subflow| subflow.tcp.progress);
+        let mut sum = all().min_by_key(|progress| progress.stalled_before(Time::LIMIT)).unwrap_or_default();
+        sum.retransmits = all().map(|progress| progress.retransmits).sum::<u64>() + self.stream.reinjections;
+        sum.timeouts = all().map(|progress| progress.timeouts).sum();
+        sum.reordered = all().map(|progress| progress.reordered).sum();
+        sum.priorities = self.priorities;
+        sum
+    }
+}
