@@ -148,9 +148,14 @@ impl Member {
         (self.elected, self.unanswered.0) = (tally.candidate, 0);
         // A tracker that has only just begun knows too few.
         if tally.is_settled {
-            let (sum, count) = tally.others;
-            let is_fresh = count == 0 || self.tally.is_none_or(|known| known.others.1 == 0);
-            self.usual = if is_fresh { sum } else { self.usual + (sum - self.usual) / MEMORY };
+            let (sum, own) = (tally.others.0, self.reported.0);
+            // The mean is of its own part. One of the sum would be ruled for long by a brief, huge figure.
+            let weight = (own + self.usual) / (own + self.usual + (MEMORY - 1.0) * (own + sum));
+            self.usual = if self.tally.is_some() && own > 0.0 {
+                self.usual + (sum - self.usual) * weight
+            } else {
+                sum
+            };
             self.tally = Some(*tally);
         }
     }

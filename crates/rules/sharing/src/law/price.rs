@@ -80,6 +80,9 @@ impl Price {
         let scale = control.settings.gain / libm::cbrt(1.0 + crowding / 90.0);
         let packets = rate / control.trickle();
 
+        // Thousands of SCC's tunnels may start at the line rate, and lose too few packets each to notice a flood.
+        let is_surprised = lost > 0.0 && !self.is_contended() && control.settings.kind == Kind::Scc;
+
         let mean = self.mean.get_or_insert(price);
         *mean += part * (marked - *mean) / MEMORY * (1.0 - self.overshoot / 0.05).max(0.0);
         let pull = QUICK_GAIN * (price - marked) + SLOW_GAIN * (price - *mean)
@@ -97,7 +100,7 @@ impl Price {
 
         let change = (steady + haste - self.retreat(step)).clamp(-3.0, MOST_UP);
         // So many compete that their weights add up to 1 at least.
-        let rate = if self.is_flooding { rate.min(step.weight * control.line_rate()) } else { rate };
+        let rate = if self.is_flooding || is_surprised { rate.min(step.weight * control.line_rate()) } else { rate };
         rate * libm::exp(part * change + self.relieve(control, marked * (packets / 6.0).min(1.0)))
     }
 
