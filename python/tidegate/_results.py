@@ -75,6 +75,11 @@ class Result:
         return self._table("detours", "no packet was detoured")
 
     @property
+    def observations(self) -> Table:
+        """What each observer of MPTCP inferred over time, beside what happened."""
+        return self._table("observations", "its scenario has no [[observer]]")
+
+    @property
     def port_trace(self) -> Table:
         """The samples of the ports in `probe.ports`."""
         return self._table("port_trace", "set probe.ports")

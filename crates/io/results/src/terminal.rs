@@ -6,7 +6,7 @@ use std::{iter, mem};
 use comfy_table::{CellAlignment, Table, presets};
 use tidegate_units::{Bytes, Rate, Time};
 
-use crate::{Completion, GroupSummary, Summary, TenantSummary, Unit};
+use crate::{Completion, GroupSummary, ObserverSummary, Summary, TenantSummary, Unit};
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -24,7 +24,8 @@ impl Display for Summary {
         write!(f, "; {}", counted(self.drops, "drop", "s"))?;
         if self.link_drops > 0 {
             let blocks = if self.tenants.is_empty() { "" } else { " or blocks" };
-            write!(f, ", {} lost to failed links{blocks}", grouped(self.link_drops))?;
+            let observers = if self.observers.is_empty() { "" } else { " or observers" };
+            write!(f, ", {} lost to failed links{blocks}{observers}", grouped(self.link_drops))?;
         }
         if self.detours > 0 {
             write!(f, ", {}", counted(self.detours, "detour", "s"))?;
@@ -32,6 +33,11 @@ impl Display for Summary {
         write!(f, ", {}", counted(self.timeouts, "timeout", "s"))?;
         if self.arbitration_messages > 0 {
             write!(f, "; {}", counted(self.arbitration_messages, "arbitration message", "s"))?;
+        }
+        if self.priorities_obeyed + self.priorities_refused > 0 {
+            let (obeyed, refused) =
+                (counted(self.priorities_obeyed, "MP_PRIO", "s"), grouped(self.priorities_refused));
+            write!(f, "; {obeyed} obeyed and {refused} refused")?;
         }
         writeln!(f)?;
         write!(f, "{simulated:.4} simulated")?;
@@ -51,7 +57,7 @@ impl Display for Summary {
 }
 
 impl Summary {
-    /// Its tables of completion times, groups, tenants and links, but none without rows. `tenants` has each group's, or
+    /// Its tables of completion times, groups, tenants, observers and links, but none without rows. `tenants` has each group's, or
     /// is empty.
     pub fn listings(&self, tenants: &[String]) -> Vec<Listing> {
         let tenants = tenants.iter().map(String::as_str).chain(iter::repeat(""));
@@ -72,13 +78,18 @@ impl Summary {
             "Group",
             "tenant",
             "throughput",
+            "per flow",
             "delivered",
             "deadlines met",
             "retransmits",
+            "needless",
+            "reordered",
+            "merged",
             "timeouts",
             "detours",
         ];
         let shares = ["Tenant", "share", "throughput", "ideal", "error", "converged in"];
+        let observed = ["Observer", "past it", "elsewhere", "inferred", "correlation"];
         let links =
             ["Links", "rate", "offered", "mean use", "busiest", "peak queue", "marks", "drops", "detours"];
         let mut listings = vec![
@@ -88,6 +99,7 @@ impl Summary {
                 groups.iter().map(|(group, tenant)| self.group_row(group, tenant)).collect(),
             ),
             Listing::new(&shares, self.tenants.iter().map(tenant_row).collect()),
+            Listing::new(&observed, self.observers.iter().map(observer_row).collect()),
             Listing::new(&links, self.tier_rows()),
         ];
         listings.retain(|listing| !listing.rows.is_empty());
@@ -143,17 +155,38 @@ impl Summary {
         let met = group
             .deadlines
             .map(|deadlines| Unit::Fraction.show(deadlines.met as f64 / deadlines.flows as f64));
+        // These have a column only where there is reordering or merging to speak of.
+        let is_shown = self.groups.iter().any(|group| group.reordered + group.merged > 0);
+        let rare = |count| if is_shown { grouped(count) } else { String::new() };
+        let per_flow = group.flow_throughput_bps.filter(|_| group.flows.count + group.endless > 1);
         vec![
             group.name.clone(),
             tenant.into(),
             format!("{:.3}", Rate(group.throughput_bps as u64)),
+            per_flow.map(|rate| format!("{:.3}", Rate(rate as u64))).unwrap_or_default(),
             format!("{:.3}", Bytes(group.delivered_bytes)),
             met.unwrap_or_default(),
             grouped(group.retransmits),
+            rare(group.spurious_retransmits),
+            rare(group.reordered),
+            rare(group.merged),
             grouped(group.timeouts),
             self.detours_cell(group.detours),
         ]
     }
+}
+
+fn observer_row(observer: &ObserverSummary) -> Vec<String> {
+    let inferred = |rate: f64| {
+        if (0.0..1e15).contains(&rate) { Unit::BitsPerSecond.show(rate) } else { format!("{rate:.2e} bps") }
+    };
+    vec![
+        observer.node.clone(),
+        Unit::BitsPerSecond.show(observer.seen_bps),
+        Unit::BitsPerSecond.show(observer.unseen_bps),
+        observer.inferred_bps.map(inferred).unwrap_or_default(),
+        observer.correlation.map(|it| format!("{it:.2}")).unwrap_or_default(),
+    ]
 }
 
 fn tenant_row(tenant: &TenantSummary) -> Vec<String> {

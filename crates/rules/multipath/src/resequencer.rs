@@ -83,8 +83,8 @@ struct Flow<T> {
     run: Run,
     /// Its last flush, or when the queue stopped being empty.
     since: Time,
-    /// When it last gave up at a hole, the start of that wait.
-    gave_up: Time,
+    /// When its latest hole opened.
+    hole_since: Time,
 }
 
 /// The segments at the head of a queue that are in order.
@@ -142,16 +142,19 @@ impl<T> Resequencer<T> {
         if is_before(piece.seq.0, flow.next.0) {
             if flow.phase == Phase::LossRecovery(piece.seq.0) {
                 // A retransmission would be in a later cell.
-                waited = (piece.cell != flow.next.1).then_some(flow.gave_up);
+                waited = ((piece.cell.wrapping_sub(flow.next.1) as i8) < 0).then_some(flow.hole_since);
                 flow.phase = Phase::Merging;
             }
             up.push(Released { item, is_continued: false });
         } else {
-            let had_hole = flow.run.count == 0 && !flow.queue.is_empty();
-            waited = (had_hole && piece.seq.0 == flow.next.0).then_some(flow.since);
+            let (had_hole, was_behind) = (flow.has_hole(), flow.queue.len() - flow.run.count);
             flow.insert(piece, item);
             while flow.extend_run() {
                 flow.flush(now, flow.run.count, up);
+            }
+            waited = (flow.queue.len() - flow.run.count < was_behind).then_some(flow.hole_since);
+            if !had_hole || waited.is_some() {
+                flow.hole_since = now;
             }
         }
         if let Some(since) = waited {
@@ -223,13 +226,17 @@ impl<T> Resequencer<T> {
             queue,
             run,
             since: Time::ZERO,
-            gave_up: Time::ZERO,
+            hole_since: Time::ZERO,
         });
         self.flows.len() - 1
     }
 }
 
 impl<T> Flow<T> {
+    fn has_hole(&self) -> bool {
+        self.run.count < self.queue.len()
+    }
+
     fn restart_at(&mut self, seq: u32, cell: u16) {
         (self.next, self.run) = ((seq, cell), Run { end: seq, ..Run::default() });
     }
@@ -286,8 +293,8 @@ impl<T> Flow<T> {
     }
 
     fn flush_all(&mut self, now: Time, up: &mut Vec<Released<T>>) {
-        if self.run.count < self.queue.len() {
-            (self.phase, self.gave_up) = (Phase::LossRecovery(self.run.end), self.since);
+        if self.has_hole() {
+            self.phase = Phase::LossRecovery(self.run.end);
         }
         self.flush(now, self.queue.len(), up);
     }

@@ -178,7 +178,9 @@ fn members_follow_the_first_tracker_that_answers() {
     assert!(rounds(10..40, 2, [1.0, 2.0, 3.0]).iter().all(|&scale| scale == 2.0));
     assert!((rounds(40..200, 2, [4.0, 5.0, 3.0])[159] - 1.0).abs() < 0.001);
     assert!(rounds(200..220, 0, [4.0, 5.0, 3.0]).iter().all(|scale| (scale - 1.0).abs() < 0.001));
-    assert_eq!(rounds(220..225, 0, [0.0, 0.0, 3.0]).last(), Some(&4.0));
+    assert!((rounds(220..380, 0, [0.0, 0.0, 3.0])[159] - 4.0).abs() < 0.001);
+    // A brief, huge figure elsewhere takes a sixteenth of its part for each period that it lasts.
+    assert!((rounds(380..381, 0, [1e9, 0.0, 3.0])[0] - 3.75).abs() < 0.001);
 }
 
 #[test]

@@ -148,6 +148,11 @@ impl Transport {
             Steering::Scheme(scheme) => scheme.remarks(tcp, self, class),
             Steering::Congestion(_) | Steering::Multipath(_) => Vec::new(),
         };
+        if self.is_scheme() && tcp.loss_detection == LossDetection::Rack {
+            remarks.push(
+                "A scheme times its own losses, so it uses the adaptive threshold in place of RACK.".into(),
+            );
+        }
         if tcp.fabric.detours
             && !self.needs().keeps_path
             && tcp.loss_detection == LossDetection::Fixed

@@ -55,6 +55,11 @@ impl Author {
             links = (0..9).map(|host| format!("h{host} s{}", host / 3)).collect();
             links.extend((0..3 * switches).map(|link| format!("s{} t{}", link % 3, link / 3)));
         }
+        // Some hosts have more links, to the same fabric or to a plane of their own.
+        for _ in 0..random.random_range(0..12u32).saturating_sub(5) {
+            let (host, switch) = (random.random_range(0..9), random.random_range(0..2));
+            links.push(format!("h{host} {}{switch}", if random.random() { "s" } else { "p" }));
+        }
         let odd = [0.0, 0.2, 1.0][random.random_range(0..3)];
         for link in &mut links[1..] {
             if self.random.random_bool(odd) {
@@ -72,6 +77,8 @@ impl Author {
             "kind = 'tree'\nfanout = [2, 2, 3]",
             "kind = 'leaf-spine'\nleaves = 3\nspines = 2\nhosts_per_leaf = 4",
             "kind = 'fat-tree'\nk = 4",
+            "kind = 'fat-tree'\nk = 4\nplanes = 2",
+            "kind = 'star'\nhosts = 8\nplanes = 3",
             "kind = 'jellyfish'\nswitches = 8\ndegree = 3\nhosts_per_switch = 2",
         ]);
     }
@@ -112,8 +119,25 @@ impl Author {
         self.line(&["", "", "", "overflow = 'detour'"]);
         self.line(&["", "detour = 'load-aware'", "detour = 'flow-based'", "detour = 'probabilistic'"]);
         self.line(&["", "", "latency = '450ns'"]);
-        self.line(&["", "", "routing = 'single-path'"]);
+        self.line(&[
+            "",
+            "",
+            "",
+            "routing = 'single-path'",
+            "routing = 'spray'",
+            "routing = 'round-robin'",
+            "routing = 'flowlet'",
+            "routing = 'flowcell'",
+        ]);
         self.write("[host]");
+        self.line(&[
+            "",
+            "",
+            "",
+            "resequencer = 'juggler'",
+            "resequencer = 'presto'",
+            "resequencer = 'juggler'\nresequencer_flows = 1\nofo_timeout = '5us'",
+        ]);
         self.line(&["", "flow_limit = '30KB'", "queue = 'drop-tail'"]);
     }
 
@@ -141,6 +165,27 @@ impl Author {
         self.line(&["", "", "pase.order = 'task'", "pase.yielding = false", "pase.failure_after = '3us'"]);
     }
 
+    fn multipath(&mut self) {
+        self.line(&[
+            "",
+            "",
+            "mptcp.path_manager = 'default'",
+            "mptcp.path_manager = 'mmptcp'\nmptcp.scatter = '9KB'",
+        ]);
+        self.line(&["", "mptcp.subflows = 3"]);
+        self.line(&["", "", "mptcp.scheduler = 'round-robin'", "mptcp.scheduler = 'redundant'"]);
+        self.line(&["", "mptcp.coupling = 'olia'", "mptcp.congestion = 'dctcp'"]);
+        self.line(&["", "", "mptcp.receive_buffer = '9KB'", "mptcp.backup = [0]", "mptcp.backup = [1, 2]"]);
+        self.line(&["", "", "", "mptcp.priorities = [{ after = '20us', subflow = 1, backup = true }]"]);
+        self.line(&[
+            "",
+            "",
+            "",
+            "mptcp.defences.priority = 'address-id'",
+            "mptcp.defences = { priority = 'keyed-badge', encrypt = true, random_ids = true }",
+        ]);
+    }
+
     fn traffic(&mut self) {
         self.write("[transport]\nmax_retries = 40");
         self.line(&["", "mss = 300", "mss = 8960\nheader = 78", "header = 0"]);
@@ -149,7 +194,9 @@ impl Author {
         self.line(&["", "", "", "fast_retransmit = false", "dupack_threshold = 1"]);
         self.line(&["", "min_rto = '200us'", "min_rto = '5us'"]);
         self.line(&["", "initial_window = 1", "initial_window = 60"]);
+        self.line(&["", "", "loss_detection = 'adaptive'", "loss_detection = 'rack'"]);
         self.schemes();
+        self.multipath();
         for _ in 0..self.random.random_range(1..=3) {
             self.write("[[traffic]]");
             self.line(&[
@@ -172,6 +219,10 @@ impl Author {
                 "transport = 'pdq'",
                 "transport = 'pase'",
                 "transport = 'pase'",
+                "transport = 'mptcp'",
+                "transport = 'mptcp'",
+                "transport = { kind = 'mptcp', teardown = true }",
+                "transport = { kind = 'dctcp', teardown = true }",
             ]);
             self.line(&["", "", "", "rate = '700Mbps'"]);
             self.line(&["", "", "", "", "priority = 1", "background = true"]);
@@ -180,7 +231,10 @@ impl Author {
 
     /// Any group may belong to tenant `a`.
     fn sharing(&mut self) {
-        if self.random.random_ratio(3, 5) {
+        let built = scenario(&self.text, &[]);
+        let has_full_mesh =
+            built.simulation.network.topology().is_multi_homed() && self.text.contains("'mptcp'");
+        if self.random.random_ratio(3, 5) || has_full_mesh {
             return;
         }
         for group in 0..2 {
@@ -222,6 +276,12 @@ impl Author {
             if change.contains("down") {
                 self.write(&format!("{}\nstate = 'up'", event(at + 90_000)));
             }
+        }
+        if self.random.random_ratio(1, 4) {
+            let switch = topology.name(self.random.random_range(topology.switches()));
+            let tactic = self.pick(&["watch", "hijack", "divert", "replay", "flip"]);
+            let steps = format!("{{ at = '10us', tactic = '{tactic}', drop = 0.1 }}, {{ at = '200us' }}");
+            self.write(&format!("[[observer]]\nswitch = {switch:?}\ninterval = '100us'\nstep = [{steps}]"));
         }
         // Some arbitrators never come back.
         for _ in 0..self.random.random_range(0..8u32).saturating_sub(4) {

@@ -191,6 +191,22 @@ fn a_divisions_share_follows_its_weight_however_many_tunnels_it_opens() {
 }
 
 #[test]
+fn nine_hundred_tunnels_take_longer_to_come_to_their_share_but_starve_nobody() {
+    let text = shared(DUMBBELL, "7s", &[("few", "0", "40", ""), ("many", "1-30", "41-70", "")]);
+    let run = run(&text, &[SCC, "tenant=[{name='few', weight=2}, {name='many'}]"]);
+    assert!(megabits(&run, 0, 200, 1_000) > 333.0);
+    assert_rates(&run, (5_000, 7_000), &[667.0, 333.0], 0.15);
+}
+
+#[test]
+fn short_flows_from_another_host_neither_win_nor_cost_a_division_its_share() {
+    let short =
+        "[[traffic]]\nkind = 'poisson'\ntenant = 'a'\nsrc = 2\ndst = 3\nsize = '20KB'\nper_second = 100";
+    let text = shared(STAR, "1s", &[("a", "0", "3", ""), ("b", "1", "3", "")]) + short;
+    assert_rates(&run(&text, &[SCC]), (300, 1_000), &[490.0, 490.0], 0.12);
+}
+
+#[test]
 fn a_tenant_divides_its_weight_among_its_objectives() {
     let groups = [("a", "0", "40", "objective = 'latency'"), ("a", "1", "41", ""), ("b", "2", "42", "")];
     let tenants = "tenant=[{name='a', divisions={latency=3}}, {name='b'}]";

@@ -2,6 +2,8 @@
 
 mod completion;
 mod detours;
+mod hotspots;
+mod observers;
 mod samples;
 mod shares;
 mod slowdown;
@@ -30,7 +32,7 @@ const TOGETHER: &str = "All groups";
 /// A comparison with more lines than this opens with one group.
 const CLEAR_LINES: usize = 4;
 
-/// Adds a section each for the groups, the probes, the tenants and the detours. `setting` ends their headings.
+/// Adds a section each for the groups, the probes, the tenants, the observers, the uplinks and the detours. `setting` ends their headings.
 pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], setting: &str) -> io::Result<()> {
     let is_pooled = runs.iter().any(|run| run.lines.len() < run.summary.groups.len());
     let pooled = if is_pooled {
@@ -56,6 +58,8 @@ pub(crate) fn add_to(page: &mut Page, runs: &[Run<'_>], setting: &str) -> io::Re
         page.section(&format!("{heading}{setting}"), gallery.render());
     }
     page.section(&format!("Tenants{setting}"), shares::gallery(runs)?.render());
+    page.section(&format!("Observers{setting}"), observers::gallery(runs)?.render());
+    page.section(&format!("Hotspots{setting}"), hotspots::gallery(runs)?.render());
     page.section(&format!("Detours{setting}"), detours::gallery(runs)?.render());
     Ok(())
 }

@@ -56,7 +56,7 @@ impl Observer {
             let fix = format!("name a switch, such as {:?}", topology.name(topology.rack_of(switch)));
             return Err(Invalid::new("switch", "this is a host", fix));
         }
-        let least = duration.map_or(base_rtt, |duration| duration / MAX_INTERVALS).max(Time::nanos(1));
+        let least = (duration.unwrap_or_default() / MAX_INTERVALS).max(Time::micros(1));
         let interval = *self
             .interval
             .get_or_insert(duration.map_or(base_rtt * 100, |duration| duration / 100).max(least));

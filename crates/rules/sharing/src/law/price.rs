@@ -100,7 +100,8 @@ impl Price {
 
         let change = (steady + haste - self.retreat(step)).clamp(-3.0, MOST_UP);
         // So many compete that their weights add up to 1 at least.
-        let rate = if self.is_flooding || is_surprised { rate.min(step.weight * control.line_rate()) } else { rate };
+        let rate =
+            if self.is_flooding || is_surprised { rate.min(step.weight * control.line_rate()) } else { rate };
         rate * libm::exp(part * change + self.relieve(control, marked * (packets / 6.0).min(1.0)))
     }
 

@@ -87,8 +87,9 @@ impl Subflow {
         self.tcp.missing().map(move |seq| self.mappings[(seq - first) as usize])
     }
 
-    pub fn waits_for(&self, data: u64) -> bool {
-        self.mappings.front() == Some(&data)
+    /// It may overlook a segment that it took over from another subflow, since those are out of order.
+    pub fn has_sent(&self, data: u64) -> bool {
+        self.mappings.binary_search(&data).is_ok()
     }
 
     /// Brings `brief` up to date, but for its share.

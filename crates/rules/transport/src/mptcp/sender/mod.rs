@@ -210,18 +210,19 @@ impl Sender {
         subflow.set_increase(if self.config.is_olia { olia(own, all) } else { lia(own, all) });
     }
 
-    /// The receiver's buffer is full behind a segment. If that is on a far slower subflow, a faster one sends it too
+    /// The receiver's buffer is full behind a segment. If that is on a far slower subflow, the others send what that has too
     /// (Raiciu et al., NSDI 2012).
     #[cold]
     fn rescue(&mut self) {
         let usable = self.briefs.iter().filter(|brief| brief.standing == self.standing);
-        let fastest = usable.map(|brief| brief.rtt).min().unwrap_or_default();
-        let is_holder = |(subflow, brief): (&Option<Subflow>, &Brief)| {
-            brief.rtt / 2 > fastest
-                && subflow.as_ref().is_some_and(|it| it.waits_for(self.stream.acknowledged))
-        };
-        let holder = self.subflows.iter().zip(&self.briefs).position(is_holder);
-        self.stream.rescue(holder.map(|index| index as u8));
+        let (fastest, head) =
+            (usable.map(|brief| brief.rtt).min().unwrap_or_default(), self.stream.acknowledged);
+        let all = (0..).zip(&self.subflows).zip(&self.briefs).filter(|(_, brief)| brief.rtt / 2 > fastest);
+        let mut slow = all.filter_map(|((index, subflow), _)| Some((index, subflow.as_ref()?)));
+        if let Some((index, holder)) = slow.find(|(_, subflow)| subflow.has_sent(head)) {
+            self.stream.offer_again(index, holder.missing());
+        }
+        self.stream.note_rescue();
     }
 
     #[cold]

@@ -81,7 +81,7 @@ impl Stream {
         Some(data)
     }
 
-    /// A subflow has stalled with these segments.
+    /// A subflow has stalled with these segments, or is too slow.
     pub fn offer_again(&mut self, subflow: u8, missing: impl Iterator<Item = u64>) {
         self.take_back(subflow);
         self.again.extend(missing.filter(|&data| data >= self.acknowledged).map(|data| (data, subflow)));
@@ -101,9 +101,8 @@ impl Stream {
             && self.again.is_empty()
     }
 
-    /// That segment goes again, if it has a `holder` that is too slow.
-    pub fn rescue(&mut self, holder: Option<u8>) {
-        self.again.extend(holder.map(|holder| (self.acknowledged, holder)));
-        self.rescued = self.acknowledged + 1;
+    /// That segment has been, and so has all that is now to go again.
+    pub fn note_rescue(&mut self) {
+        self.rescued = self.again.back().map_or(0, |&(data, _)| data).max(self.acknowledged) + 1;
     }
 }

@@ -96,9 +96,7 @@ impl<C: Controller> Sender<C> {
             rto: Rto::new(config.min_rto, path.base_rtt),
             rto_at: Time::NEVER,
             early_at: Time::NEVER,
-            tolerance: config
-                .reorder_threshold
-                .and_then(|threshold| Tolerance::new(config.loss_detection, threshold)),
+            tolerance: Tolerance::new(config),
             is_joining: false,
             retries: 0,
             asked_at: Time::ZERO,

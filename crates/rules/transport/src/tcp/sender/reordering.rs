@@ -7,7 +7,7 @@ use tidegate_congestion::{Cause, Controller};
 use tidegate_units::Time;
 
 use super::{Delivery, Sender, Stage};
-use crate::{Kind, LossDetection, Segment};
+use crate::{Kind, LossDetection, Segment, Steering, Tcp};
 
 /// Linux's `tcp_max_reordering`.
 const MAX_THRESHOLD: u32 = 300;
@@ -42,8 +42,10 @@ struct Rack {
 }
 
 impl Tolerance {
-    pub fn new(detection: LossDetection, threshold: u32) -> Option<Box<Self>> {
-        let rack = (detection == LossDetection::Rack).then(Rack::default);
+    pub fn new(config: &Tcp) -> Option<Box<Self>> {
+        let (detection, threshold) = (config.loss_detection, config.reorder_threshold?);
+        let rack = (detection == LossDetection::Rack && !matches!(config.steering, Steering::Scheme(_)))
+            .then(Rack::default);
         (detection != LossDetection::Fixed)
             .then(|| Box::new(Self { threshold, least_rtt: Time::NEVER, suspect_depth: 0, undo: None, rack }))
     }
