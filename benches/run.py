@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import engine
+import paths
 import sharing
 import workbench
 from timing import ROOT
@@ -20,6 +21,7 @@ PARTS = {
     "schemes": engine.schemes,
     "features": engine.features,
     "sharing": sharing.speed,
+    "paths": paths.speed,
     "shares": sharing.accuracy,
     "sweeps": workbench.sweeps,
     "reports": workbench.reports,

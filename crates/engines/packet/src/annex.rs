@@ -106,9 +106,21 @@ impl Annexes {
             Some(Annexed::Errand) => drop(self.errands.detach(packet)),
             Some(Annexed::Schedule) => drop(self.schedules.detach(packet)),
             Some(Annexed::Notice) => drop(self.notices.detach(packet)),
-            Some(Annexed::Subflow) => drop(self.subflows.detach(packet)),
+            Some(Annexed::Subflow) => drop(self.take_header(packet)),
             None => {}
         }
+    }
+
+    /// Takes the header of one of MPTCP's packets.
+    #[inline(always)]
+    pub fn take_header(&self, packet: &Packet) -> mptcp::Header {
+        packet.body.packed().unwrap_or_else(|| self.subflows.detach(packet))
+    }
+
+    /// The same for one that is still on its way.
+    #[inline(always)]
+    pub fn peek_header(&self, packet: &Packet) -> mptcp::Header {
+        packet.body.packed().unwrap_or_else(|| self.subflows.with(packet, |header| *header))
     }
 
     /// The SACK blocks of a packet that is still on its way.
@@ -116,7 +128,7 @@ impl Annexes {
         match Annexed::of(packet)? {
             Annexed::Sack => self.sacks.with(packet, |sack| Some(*sack)),
             Annexed::Schedule => self.schedules.with(packet, |schedule| schedule.sack),
-            Annexed::Subflow => self.subflows.with(packet, |header| header.sack),
+            Annexed::Subflow => self.peek_header(packet).sack,
             Annexed::Errand | Annexed::Notice => None,
         }
     }

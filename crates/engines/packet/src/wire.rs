@@ -3,14 +3,19 @@
 use tidegate_arbitration::Urgency;
 use tidegate_fabric::Payload;
 use tidegate_transport::Kind;
+use tidegate_transport::mptcp::Header;
 
 pub(crate) type Packet = tidegate_fabric::Packet<Body>;
 pub(crate) type Outbox = tidegate_fabric::schedule::Outbox<Body>;
 
 const KIND_MASK: u32 = 0xf;
 const HAS_ANNEX: u32 = 0x10;
-/// In an annex's handle.
+/// In an annex's handle: it is MPTCP's; and the rest is no handle, but all that the annex would hold besides the subflow.
 const ON_SUBFLOW: u32 = 1 << 31;
+const IS_PACKED: u32 = 1 << 30;
+const HANDLES: u32 = 1 << Header::NUMBER_BITS;
+/// Above them is the subflow of such a packet.
+const SLOT_BITS: u32 = 27;
 const VALUE_SHIFT: u32 = u32::BITS - Urgency::RANK_BITS;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,23 +53,37 @@ impl Body {
         Self { tag: self.tag | ON_SUBFLOW, ..self }
     }
 
+    /// With one of MPTCP's headers in place of an annex, if that is small enough.
+    #[inline(always)]
+    pub fn packing(self, header: &Header) -> Option<Self> {
+        let tag = self.tag | HAS_ANNEX | ON_SUBFLOW | IS_PACKED | header.pack()? << VALUE_SHIFT;
+        Some(Self { word: self.word | u64::from(header.subflow) << SLOT_BITS, tag })
+    }
+
+    /// Such a header, for a body that [is on a subflow](Body::is_on_subflow).
+    #[inline(always)]
+    pub fn packed(self) -> Option<Header> {
+        let kind = self.kind().filter(|_| self.tag & IS_PACKED != 0)?;
+        Some(Header::unpack(kind, (self.word as u32 >> SLOT_BITS) as u8, self.annex() as u32))
+    }
+
     /// Whether the annex that it has is MPTCP's.
     #[inline]
     pub fn is_on_subflow(self) -> bool {
         self.tag & ON_SUBFLOW != 0
     }
 
-    /// A handle fits, since the memory limit ends a run long before a stripe holds 67 million annexes.
+    /// A handle fits, since the memory limit ends a run long before a stripe holds 33 million annexes.
     #[inline]
     pub fn with_annex(self, annex: usize) -> Self {
-        assert!(annex <= Self::LAST_RANK as usize / 2, "too many packets in flight");
+        assert!(annex < HANDLES as usize, "too many packets in flight");
         Self { tag: self.tag | HAS_ANNEX | (annex as u32) << VALUE_SHIFT, ..self }
     }
 
     /// The endpoint's slot in the destination's shard. Slots are reused, so the flow's label must match too.
     #[inline]
     pub fn slot(self) -> u32 {
-        self.word as u32
+        self.word as u32 % (1 << SLOT_BITS)
     }
 
     #[inline]
@@ -86,7 +105,7 @@ impl Body {
     /// The handle of the annex that it has.
     #[inline]
     pub fn annex(self) -> usize {
-        ((self.tag & !ON_SUBFLOW) >> VALUE_SHIFT) as usize
+        ((self.tag >> VALUE_SHIFT) % HANDLES) as usize
     }
 }
 

@@ -172,7 +172,7 @@ pub const METRICS: &[Metric] = {
         rare("arbitration_messages", "Arbitration messages", Run(|s| Some(s.arbitration_messages as f64))),
         real("seen_bps", "MPTCP's throughput past the observer", BitsPerSecond, Run(|s| Some(s.observers.first()?.seen_bps))),
         real("unseen_bps", "MPTCP's throughput elsewhere", BitsPerSecond, Run(|s| Some(s.observers.first()?.unseen_bps))),
-        real("inference_error", "Error of the observer's estimate", Fraction, Run(|s| s.observers.first()?.error())),
+        real("inference_error", "Error of the observer's estimate", Number, Run(|s| s.observers.first()?.error())),
         real("inference_correlation", "Correlation of its estimate with the truth", Number, Run(|s| s.observers.first()?.correlation)),
         rare("priorities_obeyed", "MP_PRIOs obeyed", Run(|s| Some(s.priorities_obeyed as f64))),
         rare("priorities_refused", "MP_PRIOs refused", Run(|s| Some(s.priorities_refused as f64))),

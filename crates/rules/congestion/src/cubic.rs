@@ -36,11 +36,11 @@ impl Algorithm for Parameters {
         Invalid::unless_within("beta", self.beta, 0.01..=0.99)
     }
 
-    fn start(&self, _: &Path, _: &mut Control) -> Cubic {
+    fn start(&self, path: &Path, _: &mut Control) -> Cubic {
         Cubic {
             parameters: *self,
             reno: NewReno::default(),
-            hystart: self.hystart.then(HyStart::default),
+            hystart: self.hystart.then(|| HyStart::new(path)),
             w_max: 0.0,
             window_prior: 0.0,
             epoch: None,
@@ -140,8 +140,11 @@ impl Controller for Cubic {
 }
 
 /// Ha and Rhee's HyStart. The RFC prefers HyStart++, which only notices 4 ms of queueing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 struct HyStart {
+    /// A segment's time on the sender's link, and that of those acknowledged since the last sample.
+    segment_time: Time,
+    unsampled: Time,
     min_rtt: Option<Time>,
     round: Option<Round>,
 }
@@ -159,8 +162,17 @@ impl HyStart {
     const SAMPLES: u8 = 8;
     const TRAIN_GAP: Time = Time::millis(2);
 
+    fn new(path: &Path) -> Self {
+        let segment_time = path.line_rate.time_for(u64::from(path.mss) + u64::from(path.header));
+        Self { segment_time, unsampled: Time::ZERO, min_rtt: None, round: None }
+    }
+
     fn path_is_full(&mut self, ack: &Ack, window: f64) -> bool {
-        let Some(rtt) = ack.rtt else { return false };
+        // Segments that a receiver has merged have one sample, and leave a gap in the train as long as they are.
+        let Some(rtt) = ack.rtt else {
+            self.unsampled += self.segment_time * ack.segments.into();
+            return false;
+        };
         let min_rtt = *self.min_rtt.insert(self.min_rtt.map_or(rtt, |least| least.min(rtt)));
         if ack.ends_round {
             self.round = None;
@@ -168,7 +180,8 @@ impl HyStart {
         let fresh = Round { start: ack.now, train_end: ack.now, samples: 0, min_rtt: rtt };
         let round = self.round.get_or_insert(fresh);
         // The paper's 2 ms gap would join whole rounds of a datacenter flow into one train.
-        if ack.now - round.train_end <= Self::TRAIN_GAP.min(min_rtt / 2) {
+        if ack.now - round.train_end <= Self::TRAIN_GAP.min(min_rtt / 2) + std::mem::take(&mut self.unsampled)
+        {
             round.train_end = ack.now;
         }
         if round.samples < Self::SAMPLES {

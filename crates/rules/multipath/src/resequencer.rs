@@ -145,6 +145,10 @@ impl<T> Resequencer<T> {
                 waited = ((piece.cell.wrapping_sub(flow.next.1) as i8) < 0).then_some(flow.hole_since);
                 flow.phase = Phase::Merging;
             }
+            // What is in order goes first, or RACK would take it for lost.
+            if flow.run.count > 0 {
+                flow.flush(now, flow.run.count, up);
+            }
             up.push(Released { item, is_continued: false });
         } else {
             let (had_hole, was_behind) = (flow.has_hole(), flow.queue.len() - flow.run.count);
@@ -248,8 +252,9 @@ impl<T> Flow<T> {
             return self.queue.push_back((piece, item));
         }
         // A duplicate must not land inside the run.
-        let place = self.queue.partition_point(is_earlier).max(self.run.count);
-        self.queue.insert(place, (piece, item));
+        let (older, newer) = self.queue.as_slices();
+        let place = older.partition_point(is_earlier) + newer.partition_point(is_earlier);
+        self.queue.insert(place.max(self.run.count), (piece, item));
     }
 
     /// Returns whether the run is complete.

@@ -67,8 +67,9 @@ fn eviction_takes_an_empty_flow_first_and_one_in_recovery_last() {
     assert_eq!(bench.send(68, 3, [piece(30)]), "");
     assert_eq!(bench.send(69, 4, [piece(40)]), "30");
     // The retransmission ends the recovery, and then it is the oldest.
-    assert_eq!(bench.send(70, 1, [piece(11)]), "11");
-    assert_eq!(bench.send(71, 5, [piece(50)]), "13");
+    assert_eq!(bench.send(70, 1, [11, 14].map(piece)), "13 11");
+    assert_eq!(bench.send(71, 4, [piece(41), Piece { is_pushed: true, ..piece(42) }, piece(43)]), "40+41+42");
+    assert_eq!(bench.send(72, 5, [piece(50)]), "14");
 }
 
 #[test]

@@ -75,6 +75,13 @@ pub struct Fabric {
 }
 
 impl Fabric {
+    /// The segments that keep a host's link busy through a few full queues, for a sender that something else holds back.
+    pub fn ample_window(&self, framing: Framing) -> f64 {
+        let in_flight =
+            self.line_rate.bytes_in(self.base_rtt * 2 + self.switch_drain.min(Time::millis(25)) * 4);
+        (in_flight / u64::from(framing.full_bytes())).max(64) as f64
+    }
+
     /// How long a message in the top class may take to be answered. Marks keep that class well short of a deep buffer.
     pub(crate) fn patience(&self) -> Time {
         self.base_rtt * 3 + (self.switch_drain * 2).min(self.base_rtt * 64)

@@ -287,3 +287,10 @@ fn a_scheme_brings_its_switches_and_says_when_settings_defeat_it() {
         &["no node \"tor-1\""],
     );
 }
+
+#[test]
+fn pdq_does_not_pour_packets_into_a_failed_nic() {
+    let text = "duration = '300us'\ntransport.kind = 'pdq'\ntopology = { kind = 'star', hosts = 2, rate = '10Gbps' }
+traffic = [{ kind = 'bulk', src = 0, dst = 1 }]\nevent = [{ link = ['host-0', 'switch-0'], at = '50us', state = 'down' }]";
+    assert!(run(text, &[]).outcome.totals.unreachable.packets < 2_000);
+}

@@ -73,7 +73,7 @@ impl<'a> Post<'a> {
         }
         let (Onlooker { steps, interval, .. }, now) = (self.onlooker, visit.now);
         let step = steps[..steps.partition_point(|step| step.at <= now)].last().copied().unwrap_or_default();
-        let (header, kind) = (annexes.subflows.with(packet, |header| *header), packet.body.kind());
+        let (header, kind) = (annexes.peek_header(packet), packet.body.kind());
         let followed = self.connections.entry(packet.label().0).or_insert_with(|| Followed {
             eavesdropper: Eavesdropper::default(),
             sample: *packet,

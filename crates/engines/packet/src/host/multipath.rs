@@ -11,15 +11,18 @@ use crate::annex::{Annexes, segment_of};
 use crate::wire::{Body, Outbox, Packet};
 
 /// The packet for what `end` sends.
-#[inline]
+#[inline(always)]
 fn packet(
     end: &End,
     &Routed { segment, header, route }: &Routed,
     ecn_capable: bool,
     annexes: &Annexes,
 ) -> Packet {
-    let body = Body::new(end.peer_slot, segment.kind, segment.seq).on_subflow();
-    let (dst, body) = (address(end.peer, route.to.into()), annexes.subflows.attach(end.label, body, header));
+    let (dst, body) =
+        (address(end.peer, route.to.into()), Body::new(end.peer_slot, segment.kind, segment.seq));
+    let body = body
+        .packing(&header)
+        .unwrap_or_else(|| annexes.subflows.attach(end.label, body.on_subflow(), header));
     Packet::new(dst, end.label, segment.bytes, end.class, ecn_capable && segment.kind == Kind::Data, body)
         .with_more_entropy(route.port.into())
 }
@@ -56,7 +59,7 @@ impl Hosts<'_> {
     #[inline(never)]
     pub(super) fn on_subflow(&mut self, node: usize, now: Time, packet: &Packet, out: &mut Outbox) {
         let (Some(segment), slot) = (segment_of(packet), packet.body.slot()) else { return };
-        let header = self.annexes.subflows.detach(packet);
+        let header = self.annexes.take_header(packet);
         if segment.kind.is_reply() {
             if let Some(sender) =
                 end_of(packet, &mut self.senders, slot).and_then(|end| end.sender.multipath())

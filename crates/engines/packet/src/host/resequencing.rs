@@ -43,7 +43,8 @@ impl Hosts<'_> {
         let seq = packet.body.seq();
         let (subflow, is_pushed) = match receiving.receiver.multipath() {
             Some(receiver) if Annexed::of(packet) == Some(Annexed::Subflow) => {
-                self.annexes.subflows.with(packet, |header| (header.subflow, receiver.is_last(header)))
+                let header = self.annexes.peek_header(packet);
+                (header.subflow, receiver.is_last(&header))
             }
             _ => (0, receiving.receiver.is_last(seq)),
         };

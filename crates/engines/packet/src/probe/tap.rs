@@ -74,7 +74,7 @@ impl<'a> Tap<'a> {
             let (sack, is_ecn_capable, is_marked) =
                 (self.annexes.peek_sack(&packet), packet.is_ecn_capable(), packet.is_marked());
             let is_on_subflow = Annexed::of(&packet) == Some(Annexed::Subflow);
-            let multipath = is_on_subflow.then(|| self.annexes.subflows.with(&packet, |header| *header));
+            let multipath = is_on_subflow.then(|| self.annexes.peek_header(&packet));
             observer.on_packet(&Captured {
                 at,
                 port,

@@ -8,7 +8,7 @@ use tidegate_congestion::FixedWindow;
 use tidegate_fabric::topology::Topology;
 use tidegate_transport::scheme::Needs;
 use tidegate_transport::{Fabric, Framing, Protocol, Settings, Steering, Transport, mptcp};
-use tidegate_units::{Invalid, Rate, Time};
+use tidegate_units::{Invalid, Rate};
 use toml::Table;
 
 use crate::error::{Error, suggest};
@@ -148,10 +148,8 @@ impl Choice {
     }
 
     pub fn transport(&self, fabric: &Fabric, Company { defers, reads_options }: Company) -> Transport {
-        // Seawall's section 4.5: enough to keep the tunnel busy through a few full queues.
-        let in_flight =
-            fabric.line_rate.bytes_in(fabric.base_rtt * 2 + fabric.switch_drain.min(Time::millis(25)) * 4);
-        let window = (in_flight / u64::from(self.framing().full_bytes())).max(64) as f64;
+        // Seawall's section 4.5.
+        let window = fabric.ample_window(self.framing());
         let (mut steering, ecn) = match self.steering.clone() {
             _ if defers && !self.is_udp() && !self.is_scheme() => {
                 (Some(Steering::Congestion(Arc::new(FixedWindow(window)))), false)

@@ -2,6 +2,7 @@
 //!
 //! The sender is the client, and opens every subflow.
 
+mod codec;
 mod plan;
 mod receiver;
 mod scheduler;
@@ -21,7 +22,7 @@ use tidegate_multipath::Options;
 use self::plan::Plan;
 use self::wire::Wire;
 use crate::scheme::Setup;
-use crate::{Identity, Protocol, Sack, Segment, Steering, Transport};
+use crate::{Identity, Kind, Protocol, Sack, Segment, Steering, Transport};
 
 /// What a packet says besides its segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +54,38 @@ enum Signal {
 }
 
 impl Header {
+    /// The low bits of a number that [`Header::pack`] keeps.
+    pub const NUMBER_BITS: u32 = 25;
+    /// So many segments may be outstanding, and still be told apart by those.
+    const MOST_AHEAD: u64 = 1 << (Self::NUMBER_BITS - 2);
+
+    #[inline(always)]
+    fn new(subflow: u8, route: Route, signal: Signal, options: Options) -> Self {
+        Self {
+            subflow,
+            interfaces: (route.from, route.to),
+            option_bytes: options.len() as u8,
+            signal,
+            sack: None,
+            options,
+        }
+    }
+
+    /// The number that, with the subflow, is all that the other end needs of the usual header.
+    #[inline(always)]
+    pub fn pack(&self) -> Option<u32> {
+        let (Signal::Mapping(number) | Signal::DataAck(number)) = self.signal else { return None };
+        (self.sack.is_none() && self.options.is_empty()).then_some(number as u32 % (1 << Self::NUMBER_BITS))
+    }
+
+    /// Such a header again, for a segment of this `kind`. It lacks what only an onlooker would read.
+    #[inline(always)]
+    pub fn unpack(kind: Kind, subflow: u8, number: u32) -> Self {
+        let signal =
+            if kind == Kind::Data { Signal::Mapping(number.into()) } else { Signal::DataAck(number.into()) };
+        Self::new(subflow, Route { from: 0, to: 0, port: 0 }, signal, Options::EMPTY)
+    }
+
     /// What someone on the path would make of an ACK with this header to deliver an MP_PRIO.
     pub fn forged(&self, options: Options) -> Self {
         Self { option_bytes: options.len() as u8, signal: Signal::Priority, sack: None, options, ..*self }
@@ -81,8 +114,7 @@ pub fn connect(
     let Steering::Multipath(config) = &tcp.steering else { return None };
     let (setup, reach) = (Setup { transport, tcp, path, identity }, reach());
     let plan = Plan::new(config, &reach, identity.seed);
-    let (client, server) =
-        config.spells_out.then(|| Wire::pair(config, &plan, &setup, reach.receiver)).unzip();
+    let [client, server] = Wire::pair(config, &plan, &setup, reach.receiver);
     let receiver = Receiver::new(config, plan.clone(), &setup, server);
     Some((Sender::new(config, plan, &setup, client).into(), receiver.into()))
 }

@@ -1,16 +1,15 @@
 //! The receiving end: a TCP receiver for each subflow, and one stream put together from them all.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tidegate_multipath::{Options, Priority};
 use tidegate_units::Time;
 
-use super::wire::dress;
 use super::{Config, Header, Plan, Routed, Signal, Wire};
 use crate::scheme::Setup;
 use crate::segment::Extent;
-use crate::tcp::{self, Ranges};
-use crate::{Kind, Sack, Segment};
+use crate::{Kind, Sack, Segment, tcp};
 
 /// Nothing acknowledges an MP_PRIO, so each is sent this many times.
 const PRIORITY_COPIES: usize = 3;
@@ -39,29 +38,37 @@ struct Stream {
     extent: Extent,
     /// The first segment that is missing.
     next: u64,
-    beyond_hole: Ranges,
+    /// A bit for each segment that has come, from the word that holds `next` on. Subflows leave many small holes.
+    arrived: VecDeque<u64>,
     delivered: u64,
     plan: Plan,
-    wire: Option<Box<Wire>>,
+    wire: Wire,
 }
 
 impl Stream {
     /// Returns how much new payload that is.
     #[inline]
     fn add(&mut self, data: u64) -> u64 {
-        let mut new = 0;
-        if data == self.next && self.beyond_hole.is_empty() {
-            (new, self.next) = (self.extent.payload(data..data + 1), data + 1);
-        } else if data >= self.next {
-            self.beyond_hole.insert(data..data + 1, |run| new = self.extent.payload(run));
-            self.next = self.beyond_hole.advance(self.next);
+        if data < self.next {
+            return 0;
         }
+        let (word, bit) = ((data / 64 - self.next / 64) as usize, 1 << (data % 64));
+        if word >= self.arrived.len() {
+            self.arrived.resize(word + 1, 0);
+        }
+        let new = if self.arrived[word] & bit == 0 { self.extent.payload(data..data + 1) } else { 0 };
+        self.arrived[word] |= bit;
+        self.next = self.next / 64 * 64;
+        while self.arrived.pop_front_if(|word| *word == u64::MAX).is_some() {
+            self.next += 64;
+        }
+        self.next += self.arrived.front().map_or(0, |word| word.trailing_ones().into());
         self.delivered += new;
         new
     }
 
     /// A subflow's reply, with the option that goes with it.
-    #[inline]
+    #[inline(always)]
     fn reply(&mut self, subflow: u8, segment: Segment, sack: Option<&Sack>) -> Option<Routed> {
         let signal = match segment.kind {
             Kind::SynAck => Signal::Handshake,
@@ -71,7 +78,7 @@ impl Stream {
         self.routed(subflow, segment, signal, sack)
     }
 
-    #[inline]
+    #[inline(always)]
     fn routed(
         &mut self,
         subflow: u8,
@@ -80,7 +87,7 @@ impl Stream {
         sack: Option<&Sack>,
     ) -> Option<Routed> {
         let (route, framing) = (self.plan.routes[usize::from(subflow)].reversed(), self.extent.framing);
-        let mut header = dress(self.wire.as_deref_mut(), (subflow, route), segment, signal, false)?;
+        let mut header = self.wire.dress((subflow, route), segment, signal, false)?;
         header.sack = sack.map(|sack| sack.within((Options::CAPACITY as u8 - header.option_bytes).into()));
         let bare = if segment.kind == Kind::SynAck { framing.syn_bytes() } else { framing.ack_bytes() };
         let bytes = bare + u16::from(header.option_bytes) + header.sack.map_or(0, |sack| sack.option_bytes());
@@ -89,7 +96,7 @@ impl Stream {
 }
 
 impl Receiver {
-    pub(super) fn new(config: &Arc<Config>, plan: Plan, setup: &Setup<'_>, wire: Option<Box<Wire>>) -> Self {
+    pub(super) fn new(config: &Arc<Config>, plan: Plan, setup: &Setup<'_>, wire: Wire) -> Self {
         let (extent, has_handshake) = (setup.extent(), setup.tcp.handshake);
         Self {
             subflows: plan
@@ -105,7 +112,7 @@ impl Receiver {
             patience: setup.tcp.fabric.patience(),
             start: setup.identity.start,
             config: Arc::clone(config),
-            stream: Stream { extent, next: 0, beyond_hole: Ranges::default(), delivered: 0, plan, wire },
+            stream: Stream { extent, next: 0, arrived: VecDeque::new(), delivered: 0, plan, wire },
         }
     }
 
@@ -121,11 +128,7 @@ impl Receiver {
     ) {
         let (stream, subflow) = (&mut self.stream, header.subflow);
         let route = stream.plan.routes[usize::from(subflow)].reversed();
-        let Ok(signal) =
-            stream.wire.as_mut().map_or(Ok(header.signal), |wire| wire.read(route, segment.kind, header))
-        else {
-            return;
-        };
+        let Ok(signal) = stream.wire.read(route, segment.kind, header, stream.next) else { return };
         // RFC 8684 section 3.1: the keys come with the third ACK, and again with the first data.
         self.is_established |= (signal == Signal::Handshake && segment.kind == Kind::Confirm)
             || (signal == Signal::Mapping(0) && segment.seq == 0);
@@ -167,9 +170,7 @@ impl Receiver {
         let change_at = change.map_or(Time::NEVER, |change| self.start + change.after);
         self.signal_at =
             if self.unannounced == 0 { change_at.max(now + self.patience) } else { now + self.patience };
-        let (Some(change), Some(wire)) = (change.filter(|_| change_at <= now), &mut self.stream.wire) else {
-            return;
-        };
+        let Some(change) = change.filter(|_| change_at <= now) else { return };
         let Some(route) = self.stream.plan.routes.get(usize::from(change.subflow)) else {
             return self.priorities_sent += PRIORITY_COPIES;
         };
@@ -178,15 +179,8 @@ impl Receiver {
             || self.priorities_sent % PRIORITY_COPIES == 1;
         let (subflow, route) =
             if by_itself { (change.subflow, route) } else { (0, &self.stream.plan.routes[0]) };
-        if let Ok(options) = wire.write_priority(subflow, change.subflow, change.backup) {
-            let header = Header {
-                subflow,
-                interfaces: (route.to, route.from),
-                option_bytes: options.len() as u8,
-                signal: Signal::Priority,
-                sack: None,
-                options,
-            };
+        if let Ok(options) = self.stream.wire.write_priority(subflow, change.subflow, change.backup) {
+            let header = Header::new(subflow, route.reversed(), Signal::Priority, options);
             let segment = Segment { bytes: bare.bytes + options.len() as u16, ..on(&self.subflows, subflow) };
             reply(Routed { segment, header, route: route.reversed() });
             self.priorities_sent += 1;
@@ -224,6 +218,9 @@ impl Receiver {
 
     /// Whether a packet holds the end of the stream.
     pub fn is_last(&self, header: &Header) -> bool {
-        header.signal == Signal::Mapping(self.stream.extent.segments - 1)
+        let is_last =
+            |low: u64| (low ^ (self.stream.extent.segments - 1)).is_multiple_of(1 << Header::NUMBER_BITS);
+        matches!(header.signal, Signal::Mapping(low) if is_last(low))
+            && self.stream.extent.segments - self.stream.next <= Header::MOST_AHEAD
     }
 }

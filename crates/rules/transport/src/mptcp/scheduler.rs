@@ -2,8 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tidegate_congestion::coupled::Share;
+use smallvec::SmallVec;
 use tidegate_units::Time;
+
+use super::Route;
 
 /// Which of the subflows that have room takes the next segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -18,7 +20,7 @@ pub enum Scheduler {
 }
 
 /// New data goes only to the subflows in the first of these that has any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Standing {
     Regular,
     Backup,
@@ -28,47 +30,130 @@ pub(super) enum Standing {
     Unusable,
 }
 
-/// What the connection needs to know of a subflow, close together so that all can be looked over for each packet.
+/// What the scheduler needs to know of a subflow.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Brief {
     /// When its window and its pacing let it send.
     pub ready_at: Time,
-    pub timeout_at: Time,
     pub rtt: Time,
-    pub share: Share,
     pub standing: Standing,
     /// Whether it has a segment of its own to send, such as a SYN or a retransmission.
     pub has_own: bool,
-    pub interface: u8,
 }
 
-impl Scheduler {
-    /// The subflow that sends now, or else when one can. `last` sent before, and `has_data` tells whether the connection has
-    /// something for a subflow.
-    #[inline]
-    pub(super) fn choose(
-        self,
-        now: Time,
-        briefs: &[Brief],
-        last: usize,
-        opens_at: impl Fn(u8) -> Time,
-        has_data: impl Fn(usize, &Brief) -> bool,
-    ) -> Result<usize, Time> {
-        let (mut best, mut next_at) = (None, Time::NEVER);
-        for (index, brief) in briefs.iter().enumerate() {
-            if brief.ready_at == Time::NEVER || !(brief.has_own || has_data(index, brief)) {
-                continue;
-            }
-            let at = brief.ready_at.max(opens_at(brief.interface));
-            if at > now {
-                next_at = next_at.min(at);
-            } else if brief.has_own {
-                return Ok(index);
-            } else {
-                let order = if self == Self::LowestRtt { brief.rtt.0 } else { (index <= last).into() };
-                best = Some(best.map_or((order, index), |best: (u64, usize)| best.min((order, index))));
-            }
+/// The same for all of a connection's. Each `u32` is a set, with a bit for each subflow, so that choosing one seldom has to
+/// look at the others.
+pub(super) struct Roster {
+    by_standing: [u32; 4],
+    /// Those that have room in their windows; those of them that are paced; and those with a segment of their own.
+    ready: u32,
+    paced: u32,
+    own: u32,
+    /// The subflow that sent last.
+    last: u32,
+    /// For each of the sender's interfaces that is in use, its number and its subflows.
+    interfaces: SmallVec<[(u8, u32); 2]>,
+    /// Each one's round trip above its number, so that the least names the fastest.
+    by_rtt: SmallVec<[u64; 9]>,
+}
+
+const NUMBER_BITS: u32 = 5;
+
+/// The numbers in a set.
+#[inline]
+pub(super) fn members(set: u32) -> impl Iterator<Item = usize> + Clone {
+    let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
+impl Roster {
+    pub fn new(routes: &[Route]) -> Self {
+        let on = |interface| {
+            (0..).zip(routes).fold(0, |set, (index, route)| set | u32::from(route.from == interface) << index)
+        };
+        let last = routes.iter().map(|route| route.from).max().unwrap_or_default();
+        Self {
+            by_standing: [0, 0, 0, u32::MAX >> (32 - routes.len())],
+            ready: 0,
+            paced: 0,
+            own: 0,
+            last: u32::BITS - 1,
+            interfaces: (0..=last)
+                .map(|interface| (interface, on(interface)))
+                .filter(|&(_, set)| set != 0)
+                .collect(),
+            by_rtt: routes.iter().map(|_| u64::MAX).collect(),
         }
-        best.map(|(_, index)| index).ok_or(next_at)
+    }
+
+    #[inline]
+    pub fn update(&mut self, index: usize, brief: Brief) {
+        let set =
+            |members: &mut u32, is_in: bool| *members = *members & !(1 << index) | u32::from(is_in) << index;
+        set(&mut self.ready, brief.ready_at != Time::NEVER);
+        set(&mut self.paced, brief.ready_at != Time::NEVER && brief.ready_at != Time::ZERO);
+        set(&mut self.own, brief.has_own);
+        self.by_rtt[index] = brief.rtt.0.min(u64::MAX >> NUMBER_BITS) << NUMBER_BITS | index as u64;
+        if self.by_standing[brief.standing as usize] >> index & 1 == 0 {
+            self.by_standing = self.by_standing.map(|members| members & !(1 << index));
+            self.by_standing[brief.standing as usize] |= 1 << index;
+        }
+    }
+
+    /// The subflows that are given data, and whether they work.
+    #[inline]
+    pub fn chosen(&self) -> (u32, bool) {
+        match self.by_standing {
+            [0, 0, stalled, _] => (stalled, false),
+            [0, backup, ..] => (backup, true),
+            [regular, ..] => (regular, true),
+        }
+    }
+
+    /// Those that stand as this one does.
+    pub fn peers_of(&self, index: usize) -> u32 {
+        self.by_standing.into_iter().find(|members| members >> index & 1 == 1).unwrap_or_default()
+    }
+
+    pub fn rtt(&self, index: usize) -> Time {
+        Time(self.by_rtt[index] >> NUMBER_BITS)
+    }
+
+    /// The subflow that sends now, or else when one can. The connection has data for those that are `offered` it.
+    #[inline]
+    pub fn choose(
+        &mut self,
+        now: Time,
+        scheduler: Scheduler,
+        offered: u32,
+        opens_at: impl Fn(u8) -> Time,
+        paced_until: impl Fn(usize) -> Time,
+    ) -> Result<usize, Time> {
+        let (mut able, mut next_at) = (self.ready & (self.own | offered), Time::NEVER);
+        if able == 0 {
+            return Err(Time::NEVER);
+        }
+        let mut wait = |able: &mut u32, members: u32, until: Time| {
+            if until > now && *able & members != 0 {
+                (*able, next_at) = (*able & !members, next_at.min(until));
+            }
+        };
+        self.interfaces
+            .iter()
+            .for_each(|&(interface, members)| wait(&mut able, members, opens_at(interface)));
+        members(able & self.paced).for_each(|index| wait(&mut able, 1 << index, paced_until(index)));
+        self.last = if able == 0 {
+            return Err(next_at);
+        } else if able & self.own != 0 {
+            (able & self.own).trailing_zeros()
+        } else if scheduler == Scheduler::LowestRtt {
+            let rtts = (0..)
+                .zip(&self.by_rtt)
+                .map(|(index, &rtt)| rtt | u64::from(able >> index & 1).wrapping_sub(1));
+            rtts.fold(u64::MAX, u64::min) as u32 % (1 << NUMBER_BITS)
+        } else {
+            (able.rotate_right(self.last + 1).trailing_zeros() + self.last + 1) % u32::BITS
+        };
+        Ok(self.last as usize)
     }
 }

@@ -151,7 +151,7 @@ impl Parameters {
             backup: self.backup.iter().fold(0, |set, subflow| set | 1 << subflow),
             scatter: self.scatter.0,
             defences: self.defences,
-            spells_out: is_watching || !priorities.is_empty() || self.defences != Defences::default(),
+            spells_out: is_watching || !priorities.is_empty(),
             priorities,
         }
     }

@@ -6,6 +6,7 @@ use tidegate_congestion::coupled::{Coupled, Share};
 use tidegate_congestion::{Ack, AnyController, Congestion, Control, Controller};
 use tidegate_units::Time;
 
+use super::Route;
 use super::scheduler::{Brief, Standing};
 use crate::segment::widen;
 use crate::{Sack, Segment, SenderState, tcp};
@@ -52,11 +53,12 @@ pub(super) struct Subflow {
     /// Under the redundant scheduler, the first of the connection's segments that it has not sent.
     pub next_data: u64,
     pub is_stalled: bool,
+    pub route: Route,
 }
 
 impl Subflow {
-    pub fn new(tcp: tcp::Sender<Steer>) -> Self {
-        Self { tcp, mappings: VecDeque::new(), next_data: 0, is_stalled: false }
+    pub fn new(tcp: tcp::Sender<Steer>, route: Route) -> Self {
+        Self { tcp, mappings: VecDeque::new(), next_data: 0, is_stalled: false, route }
     }
 
     #[inline]
@@ -92,19 +94,25 @@ impl Subflow {
         self.mappings.binary_search(&data).is_ok()
     }
 
-    /// Brings `brief` up to date, but for its share.
     #[inline]
-    pub fn describe(&self, brief: &mut Brief, is_backup: bool) {
-        let is_open = self.tcp.state() == SenderState::Open;
-        brief.standing = match () {
+    pub fn brief(&self, is_backup: bool) -> Brief {
+        let standing = match () {
             () if !self.tcp.carries_data() => Standing::Unusable,
             () if self.is_stalled => Standing::Stalled,
             () if is_backup => Standing::Backup,
             () => Standing::Regular,
         };
-        (brief.ready_at, brief.has_own) = (self.tcp.ready_at(), self.tcp.has_segment_of_its_own());
-        brief.timeout_at = if is_open { self.tcp.poll_timeout() } else { Time::NEVER };
-        brief.rtt = self.tcp.smoothed_rtt();
+        Brief {
+            ready_at: self.tcp.ready_at(),
+            rtt: self.tcp.smoothed_rtt(),
+            standing,
+            has_own: self.tcp.has_segment_of_its_own(),
+        }
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.tcp.state() == SenderState::Open
     }
 
     /// Its share, if its coupled controller wants a new increase.

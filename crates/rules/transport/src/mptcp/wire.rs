@@ -1,198 +1,87 @@
-//! Signals as option bytes, and back.
+//! How one end's signals travel: as real option bytes, or as the bare numbers with those bytes' length.
 
-use std::net::Ipv4Addr;
-
-use tidegate_multipath::session::{Announcement, Mapping, Path, PriorityChange, Step};
+use tidegate_multipath::session::PriorityChange;
 use tidegate_multipath::{Defences, Options, Refusal, Session, length};
 
+use super::codec::{Codec, step};
 use super::{Config, Header, Plan, Route, Signal};
 use crate::scheme::Setup;
-use crate::segment::Extent;
 use crate::{Kind, Segment};
 
-/// One end's keys, and what it needs to turn segments into bytes.
 pub(super) struct Wire {
-    session: Session,
-    extent: Extent,
-    backup: u32,
-    receiver: u32,
-    /// The sender's answer to each announcement.
-    echoes: Vec<(u8, Options)>,
-}
-
-fn step(kind: Kind) -> Step {
-    match kind {
-        Kind::Syn => Step::Syn,
-        Kind::SynAck => Step::SynAck,
-        Kind::Confirm => Step::ThirdAck,
-        _ => Step::FourthAck,
-    }
-}
-
-/// Gives a segment its header, in bytes if there is a `wire`. `is_first` marks data that repeats the keys. `None` if the
-/// handshake has not come far enough.
-#[inline]
-pub(super) fn dress(
-    wire: Option<&mut Wire>,
-    (subflow, route): (u8, Route),
-    segment: Segment,
-    signal: Signal,
-    is_first: bool,
-) -> Option<Header> {
-    let (options, bytes) = match wire {
-        Some(wire) => {
-            wire.write(subflow, route, segment, signal).ok().map(|options| (options, options.len()))?
-        }
-        None => (Options::EMPTY, plain_length(subflow, segment.kind, signal, is_first)),
-    };
-    Some(Header {
-        subflow,
-        interfaces: (route.from, route.to),
-        option_bytes: bytes as u8,
-        signal,
-        sack: None,
-        options,
-    })
-}
-
-#[inline]
-fn plain_length(subflow: u8, kind: Kind, signal: Signal, is_first: bool) -> usize {
-    let none = Defences::default();
-    match signal {
-        Signal::Mapping(_) if is_first => length::FIRST_DATA,
-        Signal::Mapping(_) | Signal::DataFin => length::dss(none, true, true),
-        Signal::DataAck(_) => length::dss(none, true, false),
-        Signal::Handshake if subflow == 0 => length::capable(step(kind)),
-        Signal::Handshake => length::join(none, step(kind)),
-        Signal::Address(_) => length::add_address(false, false, !kind.is_reply()),
-        Signal::Priority => length::priority(none),
-    }
+    /// Present if the connection spells its options out.
+    codec: Option<Box<Codec>>,
+    defences: Defences,
+    /// Whether this end has a join's secret, from which point it encrypts on the first subflow too.
+    has_joined: bool,
 }
 
 impl Wire {
-    /// The sender's and the receiver's. Without a handshake on the network, they have had one before.
-    pub fn pair(config: &Config, plan: &Plan, setup: &Setup<'_>, receiver: u32) -> (Box<Self>, Box<Self>) {
-        let end = |name, start: fn(Defences, [u8; 32]) -> Session| {
-            let seed = setup.identity.seed.named(name);
-            let session =
-                start(config.defences, std::array::from_fn(|index| seed.numbered(index as u64).0 as u8));
-            Box::new(Self {
-                session,
-                extent: setup.extent(),
-                backup: config.backup,
-                receiver,
-                echoes: Vec::new(),
-            })
-        };
-        let (mut client, mut server) = (end("client", Session::client), end("server", Session::server));
-        for (subflow, &route) in (0..).zip(&plan.routes).filter(|_| !setup.tcp.handshake) {
-            for (ask, answer) in [(Kind::Syn, Kind::SynAck), (Kind::Confirm, Kind::Ack)] {
-                client.greet(&mut server, subflow, route, ask);
-                server.greet(&mut client, subflow, route.reversed(), answer);
-            }
-        }
-        (client, server)
+    /// The sender's and the receiver's.
+    pub fn pair(config: &Config, plan: &Plan, setup: &Setup<'_>, receiver: u32) -> [Self; 2] {
+        let (client, server) = config.spells_out.then(|| Codec::pair(config, plan, setup, receiver)).unzip();
+        let has_joined = !setup.tcp.handshake && plan.routes.len() > 1;
+        [client, server].map(|codec| Self { codec, defences: config.defences, has_joined })
     }
 
-    fn greet(&mut self, peer: &mut Self, subflow: u8, route: Route, kind: Kind) {
-        let header =
-            dress(Some(self), (subflow, route), Segment { kind, seq: 0, bytes: 0 }, Signal::Handshake, false);
-        header
-            .and_then(|header| peer.read(route.reversed(), kind, &header).ok())
-            .expect("the two ends agree");
-    }
-
-    fn open(&mut self, subflow: u8, route: Route) -> Result<(), Refusal> {
-        self.session.open(
-            subflow,
-            Path { local: route.from, remote: route.to },
-            self.backup >> subflow & 1 == 1,
-        )
-    }
-
-    fn offset(&self, data: u64) -> u64 {
-        if data == 0 { 0 } else { self.extent.payload(0..data) }
-    }
-
-    fn write(
+    /// A segment's header. `is_first` marks data that repeats the keys. `None` if the handshake has not come far enough.
+    #[inline(always)]
+    pub fn dress(
         &mut self,
-        subflow: u8,
-        route: Route,
+        (subflow, route): (u8, Route),
         segment: Segment,
         signal: Signal,
-    ) -> Result<Options, Refusal> {
-        let is_reply = segment.kind.is_reply();
-        match signal {
-            Signal::Handshake => {
-                self.open(subflow, route)?;
-                self.session.write_handshake(subflow, step(segment.kind))
-            }
-            Signal::Mapping(data) => {
-                let subflow_seq = segment.seq.wrapping_mul(self.extent.framing.mss.into()).wrapping_add(1);
-                let mapping = Mapping {
-                    offset: self.offset(data),
-                    subflow_seq,
-                    len: self.extent.payload(data..data + 1) as u16,
-                };
-                self.session.write_dss(subflow, Some(0), Some(mapping), false)
-            }
-            Signal::DataAck(data) => self.session.write_dss(subflow, Some(self.offset(data)), None, false),
-            Signal::DataFin => {
-                let all = self.offset(self.extent.segments);
-                let (ack, offset) = if is_reply { (all + 1, 0) } else { (0, all) };
-                self.session.write_dss(
-                    subflow,
-                    Some(ack),
-                    Some(Mapping { offset, subflow_seq: 0, len: 1 }),
-                    true,
-                )
-            }
-            Signal::Address(interface) if is_reply => {
-                let ip = Ipv4Addr::from(10 << 24 | u32::from(interface) << 20 | self.receiver);
-                self.session.add_address(interface, ip.into(), None)
-            }
-            Signal::Address(interface) => self
-                .echoes
-                .iter()
-                .find_map(|&(known, echo)| (known == interface).then_some(echo))
-                .ok_or(Refusal::NotReady),
-            Signal::Priority => Err(Refusal::Missing),
+        is_first: bool,
+    ) -> Option<Header> {
+        if let Some(codec) = &mut self.codec {
+            return Some(Header::new(
+                subflow,
+                route,
+                signal,
+                codec.write(subflow, route, segment, signal).ok()?,
+            ));
         }
+        let in_force = Defences { encrypt: self.defences.encrypt && self.has_joined, ..self.defences };
+        let bytes = match signal {
+            Signal::Mapping(_) if is_first => length::FIRST_DATA,
+            Signal::Mapping(_) | Signal::DataFin => length::dss(in_force, true, true),
+            Signal::DataAck(_) => length::dss(in_force, true, false),
+            Signal::Handshake if subflow == 0 => length::capable(step(segment.kind)),
+            Signal::Handshake => length::join(self.defences, step(segment.kind)),
+            Signal::Address(_) => length::add_address(false, false, !segment.kind.is_reply()),
+            Signal::Priority => length::priority(self.defences),
+        };
+        Some(Header { option_bytes: bytes as u8, ..Header::new(subflow, route, signal, Options::EMPTY) })
     }
 
-    /// What the options of a packet say. `route` is its subflow's, as seen from this end.
-    pub fn read(&mut self, route: Route, kind: Kind, header: &Header) -> Result<Signal, Refusal> {
-        let (Header { subflow, ref options, signal, .. }, mss) =
-            (*header, u64::from(self.extent.framing.mss));
-        match signal {
-            Signal::Handshake => {
-                self.open(subflow, route)?;
-                self.session.read_handshake(subflow, step(kind), options)?;
-            }
-            Signal::Mapping(_) | Signal::DataAck(_) | Signal::DataFin => {
-                let said = self.session.read_dss(subflow, options)?;
-                return Ok(match said.mapping {
-                    _ if said.data_fin => Signal::DataFin,
-                    Some(mapping) => Signal::Mapping(mapping.offset / mss),
-                    None => Signal::DataAck(said.data_ack.ok_or(Refusal::Missing)?.div_ceil(mss)),
-                });
-            }
-            Signal::Address(interface) => {
-                if let Announcement::Added { echo, .. } = self.session.read_address(options)? {
-                    self.echoes.retain(|&(known, _)| known != interface);
-                    self.echoes.push((interface, echo));
-                }
-            }
-            Signal::Priority => {}
+    /// What a packet says. `route` is its subflow's, as seen from this end, whose stream has come to the segment `near`.
+    #[inline(always)]
+    pub fn read(&mut self, route: Route, kind: Kind, header: &Header, near: u64) -> Result<Signal, Refusal> {
+        if let Some(codec) = &mut self.codec {
+            return codec.read(route, kind, header);
         }
-        Ok(signal)
+        let spare = u64::BITS - Header::NUMBER_BITS;
+        let widen = |low: u64| near.wrapping_add_signed((low.wrapping_sub(near) << spare) as i64 >> spare);
+        Ok(match header.signal {
+            Signal::Mapping(low) => Signal::Mapping(widen(low)),
+            Signal::DataAck(low) => Signal::DataAck(widen(low)),
+            other => {
+                self.has_joined |= other == Signal::Handshake && header.subflow > 0 && kind != Kind::Syn;
+                other
+            }
+        })
     }
 
+    /// An MP_PRIO for `target`, to go `on` a subflow.
     pub fn write_priority(&mut self, on: u8, target: u8, backup: bool) -> Result<Options, Refusal> {
-        self.session.write_priority(on, target, backup)
+        self.session()?.write_priority(on, target, backup)
     }
 
     pub fn read_priority(&mut self, header: &Header) -> Result<PriorityChange, Refusal> {
-        self.session.read_priority(header.subflow, &header.options)
+        self.session()?.read_priority(header.subflow, &header.options)
+    }
+
+    fn session(&mut self) -> Result<&mut Session, Refusal> {
+        self.codec.as_mut().map(|codec| &mut codec.session).ok_or(Refusal::Missing)
     }
 }

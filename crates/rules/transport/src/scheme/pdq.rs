@@ -73,7 +73,8 @@ impl Scheme for Parameters {
         let (framing, purpose) = (setup.transport.framing, setup.purpose());
         let on_wire = f64::from(framing.full_bytes()) + f64::from(Header::BYTES);
         Box::new(Pdq {
-            tcp: setup.sender(|control| FixedWindow(f64::INFINITY).start(control)),
+            // PDQ has no window, but a failed NIC would take packets without end.
+            tcp: setup.sender(|control| FixedWindow(setup.tcp.fabric.ample_window(framing)).start(control)),
             flow: setup.identity.flow,
             order: self.order,
             purpose,

@@ -7,6 +7,5 @@ mod rto;
 mod scoreboard;
 mod sender;
 
-pub(crate) use ranges::Ranges;
 pub(crate) use receiver::Receiver;
 pub(crate) use sender::Sender;

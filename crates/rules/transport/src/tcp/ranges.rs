@@ -5,7 +5,7 @@ use std::ops::Range;
 
 /// Runs that neither overlap nor touch.
 #[derive(Debug, Default)]
-pub(crate) struct Ranges(VecDeque<Range<u64>>);
+pub(super) struct Ranges(VecDeque<Range<u64>>);
 
 impl Ranges {
     #[inline]
@@ -13,9 +13,21 @@ impl Ranges {
         self.0.is_empty()
     }
 
+    /// The place of the first run that ends at `end` or later. That is most often the last.
+    #[inline(always)]
+    fn first_to_reach(&self, end: u64) -> usize {
+        let (older, newer) = self.0.as_slices();
+        let (before, runs) =
+            if newer.first().is_some_and(|run| run.end < end) { (older.len(), newer) } else { (0, older) };
+        match runs {
+            [.., previous, last] if previous.end < end => before + runs.len() - usize::from(last.end >= end),
+            _ => before + runs.partition_point(|run| run.end < end),
+        }
+    }
+
     /// Adds `range`, and tells `on_new` each part of it that was absent.
     pub fn insert(&mut self, range: Range<u64>, mut on_new: impl FnMut(Range<u64>)) {
-        let first = self.0.partition_point(|run| run.end < range.start);
+        let first = self.first_to_reach(range.start);
         let (mut merged, mut covered, mut touched) = (range.clone(), range.start, 0);
         for run in self.0.range(first..).take_while(|run| run.start <= range.end) {
             if covered < run.start {
@@ -44,8 +56,9 @@ impl Ranges {
     }
 
     /// The run that holds `seq`.
+    #[inline]
     pub fn run_at(&self, seq: u64) -> Option<Range<u64>> {
-        self.0.get(self.0.partition_point(|run| run.end <= seq)).filter(|run| run.start <= seq).cloned()
+        self.0.get(self.first_to_reach(seq + 1)).filter(|run| run.start <= seq).cloned()
     }
 
     /// Forgets the runs that start at or below `seq`, and returns the first absent number from `seq` on.

@@ -121,18 +121,28 @@ impl Receiver {
     /// Takes in a segment that is a duplicate, lies beyond a hole or fills one.
     fn on_disorder(&mut self, seq: u64) -> (Segment, Option<Sack>) {
         let mut sack = Sack::default();
-        if seq < self.next || self.beyond_hole.run_at(seq).is_some() {
+        let before = self.delivered;
+        if seq >= self.next {
+            self.beyond_hole.insert(seq..seq + 1, |new| self.delivered += self.extent.payload(new));
+            self.next = self.beyond_hole.advance(self.next);
+        }
+        if self.delivered == before {
             self.duplicates += 1;
             if self.reports_duplicates {
                 sack = Sack::of_duplicate(seq);
             }
-        } else {
-            self.beyond_hole.insert(seq..seq + 1, |new| self.delivered += self.extent.payload(new));
-            self.next = self.beyond_hole.advance(self.next);
         }
         // RFC 2018 section 4: this segment's run comes first, then those reported most recently.
         let candidates = std::iter::once(seq).chain(self.reported.map(|seq| widen(seq, self.next)));
-        candidates.filter_map(|seq| self.beyond_hole.run_at(seq)).for_each(|run| sack.push(run));
+        let mut latest = 0..self.next;
+        for seq in candidates.filter(|&seq| seq > self.next) {
+            if !latest.contains(&seq)
+                && let Some(run) = self.beyond_hole.run_at(seq)
+            {
+                sack.push(run.clone());
+                latest = run;
+            }
+        }
         for (slot, block) in self.reported.iter_mut().zip(sack.blocks()) {
             *slot = block.0;
         }

@@ -11,9 +11,8 @@ use tidegate_units::random::Seed;
 use tidegate_units::{Rate, Time};
 
 use self::stream::Stream;
-use super::scheduler::{Brief, Standing};
+use super::scheduler::{Roster, members};
 use super::subflow::{Steer, Subflow};
-use super::wire::dress;
 use super::{Config, Header, Plan, Routed, Scheduler, Signal, Wire};
 use crate::pacer::Pacer;
 use crate::scheme::Setup;
@@ -23,14 +22,15 @@ use crate::{Kind, Progress, Segment, SenderState, Tcp, Window, tcp};
 /// The sending end of an MPTCP connection.
 pub struct Sender {
     stream: Stream,
-    briefs: Box<[Brief]>,
+    roster: Roster,
     /// `None` until it is opened.
     subflows: Box<[Option<Subflow>]>,
-    /// The best that any subflow has.
-    standing: Standing,
     state: SenderState,
-    /// The subflow that sent last.
-    last: usize,
+    /// No subflow's timer is due before this.
+    timeout_at: Time,
+    scheduler: Scheduler,
+    /// Whether its first subflow scatters its packets.
+    scatters: bool,
     /// Bits for the subflows that are backups, and for those that are yet to be opened.
     backup: u32,
     unopened: u32,
@@ -41,9 +41,11 @@ pub struct Sender {
     is_confirmed: bool,
     rate: Option<Rate>,
     pacer: Pacer,
-    wire: Option<Box<Wire>>,
+    wire: Wire,
     /// The MP_PRIOs that it has obeyed, and refused.
     priorities: (u64, u64),
+    /// What coupling last knew of each subflow.
+    shares: Box<[Share]>,
     plan: Plan,
     config: Arc<Config>,
     tcp: Arc<Tcp>,
@@ -52,23 +54,16 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub(super) fn new(config: &Arc<Config>, plan: Plan, setup: &Setup<'_>, wire: Option<Box<Wire>>) -> Self {
-        let brief = |route: &super::Route| Brief {
-            ready_at: Time::NEVER,
-            timeout_at: Time::NEVER,
-            rtt: Time::NEVER,
-            share: Share::default(),
-            standing: Standing::Unusable,
-            has_own: false,
-            interface: route.from,
-        };
+    pub(super) fn new(config: &Arc<Config>, plan: Plan, setup: &Setup<'_>, wire: Wire) -> Self {
         let mut sender = Self {
             stream: Stream::new(setup.extent(), config),
-            briefs: plan.routes.iter().map(brief).collect(),
+            roster: Roster::new(&plan.routes),
+            shares: plan.routes.iter().map(|_| Share::default()).collect(),
             subflows: plan.routes.iter().map(|_| None).collect(),
-            standing: Standing::Unusable,
             state: SenderState::Open,
-            last: usize::MAX,
+            timeout_at: Time::NEVER,
+            scheduler: config.scheduler,
+            scatters: plan.scatters_over.is_some(),
             backup: config.backup,
             unopened: u32::MAX >> (32 - plan.routes.len()),
             known: if setup.tcp.handshake { 1 } else { u8::MAX },
@@ -109,7 +104,8 @@ impl Sender {
                 None => Steer::Coupled(Coupled::new(floor)),
             },
         );
-        self.subflows[index] = Some(Subflow::new(if index == 0 { tcp } else { tcp.joining() }));
+        self.subflows[index] =
+            Some(Subflow::new(if index == 0 { tcp } else { tcp.joining() }, self.plan.routes[index]));
         self.unopened &= !(1 << index);
         self.refresh(index);
     }
@@ -117,8 +113,7 @@ impl Sender {
     /// Opens every subflow that can be opened by now.
     #[inline(never)]
     fn open_joins(&mut self) {
-        let is_scattering =
-            self.plan.scatters_over.is_some() && self.stream.bytes_sent() <= self.config.scatter;
+        let is_scattering = self.scatters && self.stream.bytes_sent() <= self.config.scatter;
         if !self.is_confirmed || is_scattering || self.stream.is_complete() {
             return;
         }
@@ -130,22 +125,15 @@ impl Sender {
     }
 
     /// Takes note of what has become of a subflow.
-    #[inline]
+    #[inline(always)]
     fn refresh(&mut self, index: usize) {
-        let (Some(subflow), brief) = (&self.subflows[index], &mut self.briefs[index]) else { return };
+        let Some(subflow) = &self.subflows[index] else { return };
         // Once another subflow is up, MMPTCP's first only drains.
-        let is_backup = self.backup >> index & 1 == 1 || (index == 0 && self.plan.scatters_over.is_some());
-        let before = brief.standing;
-        subflow.describe(brief, is_backup);
-        if brief.standing != before || before == Standing::Unusable {
-            self.take_stock();
-        }
-    }
-
-    #[inline(never)]
-    fn take_stock(&mut self) {
-        self.standing = self.briefs.iter().map(|brief| brief.standing).min().unwrap_or(Standing::Unusable);
-        if !self.any_is(SenderState::Open) {
+        self.roster
+            .update(index, subflow.brief(self.backup >> index & 1 == 1 || (index == 0 && self.scatters)));
+        if subflow.is_open() {
+            self.timeout_at = self.timeout_at.min(subflow.tcp.poll_timeout());
+        } else if !self.any_is(SenderState::Open) {
             self.state = if self.any_is(SenderState::Done) { SenderState::Done } else { SenderState::GaveUp };
         }
     }
@@ -158,14 +146,8 @@ impl Sender {
     #[inline]
     pub fn on_reply(&mut self, now: Time, reply: Segment, header: &Header) {
         let index = usize::from(header.subflow);
-        let route = self.plan.routes[index];
-        let Some(subflow) = self.subflows[index].as_mut().filter(|it| it.tcp.state() == SenderState::Open)
-        else {
-            return;
-        };
-        let Ok(signal) =
-            self.wire.as_mut().map_or(Ok(header.signal), |wire| wire.read(route, reply.kind, header))
-        else {
+        let Some(subflow) = self.subflows[index].as_mut().filter(|subflow| subflow.is_open()) else { return };
+        let Ok(signal) = self.wire.read(subflow.route, reply.kind, header, self.stream.acknowledged) else {
             return;
         };
         match signal {
@@ -204,9 +186,8 @@ impl Sender {
         else {
             return;
         };
-        self.briefs[index].share = own;
-        let standing = self.briefs[index].standing;
-        let all = self.briefs.iter().filter(|brief| brief.standing == standing).map(|brief| brief.share);
+        self.shares[index] = own;
+        let all = members(self.roster.peers_of(index)).map(|index| self.shares[index]);
         subflow.set_increase(if self.config.is_olia { olia(own, all) } else { lia(own, all) });
     }
 
@@ -214,11 +195,12 @@ impl Sender {
     /// (Raiciu et al., NSDI 2012).
     #[cold]
     fn rescue(&mut self) {
-        let usable = self.briefs.iter().filter(|brief| brief.standing == self.standing);
-        let (fastest, head) =
-            (usable.map(|brief| brief.rtt).min().unwrap_or_default(), self.stream.acknowledged);
-        let all = (0..).zip(&self.subflows).zip(&self.briefs).filter(|(_, brief)| brief.rtt / 2 > fastest);
-        let mut slow = all.filter_map(|((index, subflow), _)| Some((index, subflow.as_ref()?)));
+        let fastest =
+            members(self.roster.chosen().0).map(|index| self.roster.rtt(index)).min().unwrap_or_default();
+        let all =
+            (0..).zip(&self.subflows).filter(|&(index, _)| self.roster.rtt(usize::from(index)) / 2 > fastest);
+        let (mut slow, head) =
+            (all.filter_map(|(index, subflow)| Some((index, subflow.as_ref()?))), self.stream.acknowledged);
         if let Some((index, holder)) = slow.find(|(_, subflow)| subflow.has_sent(head)) {
             self.stream.offer_again(index, holder.missing());
         }
@@ -227,8 +209,7 @@ impl Sender {
 
     #[cold]
     fn on_priority(&mut self, header: &Header) {
-        let Some(wire) = &mut self.wire else { return };
-        match wire.read_priority(header) {
+        match self.wire.read_priority(header) {
             Ok(change) => {
                 self.priorities.0 += 1;
                 self.backup = if change.backup {
@@ -278,10 +259,14 @@ impl Sender {
 
     /// Runs the timers that are due. `left_host` tells when a packet that was sent at a given time left an interface.
     pub fn on_timeout(&mut self, now: Time, left_host: impl Fn(u8, Time) -> Time) {
+        self.timeout_at = Time::NEVER;
         for index in 0..self.subflows.len() {
-            let Brief { timeout_at, interface, .. } = self.briefs[index];
-            let Some(subflow) = self.subflows[index].as_mut().filter(|_| timeout_at <= now) else { continue };
-            if subflow.tcp.on_timeout(now, |sent| left_host(interface, sent)) {
+            let Some(Subflow { tcp, route, .. }) =
+                self.subflows[index].as_mut().filter(|subflow| subflow.is_open())
+            else {
+                continue;
+            };
+            if tcp.poll_timeout() <= now && tcp.on_timeout(now, |sent| left_host(route.from, sent)) {
                 if !self.stream.is_complete() {
                     self.stall(index);
                 } else if self.any_is(SenderState::Done) {
@@ -293,7 +278,7 @@ impl Sender {
     }
 
     /// The next packet, or else when there may be one. `opens_at` tells when an interface has room.
-    #[inline]
+    #[inline(always)]
     pub fn poll_transmit(&mut self, now: Time, opens_at: impl Fn(u8) -> Time) -> Result<Routed, Time> {
         let paced_until = self.rate.map_or(Time::ZERO, |rate| self.pacer.ready_at(rate));
         if self.state != SenderState::Open {
@@ -303,34 +288,35 @@ impl Sender {
         {
             return Ok(echo);
         }
-        let (scheduler, standing) = (self.config.scheduler, self.standing);
-        let has_data = |index: usize, brief: &Brief| {
-            let own_next = || self.subflows[index].as_ref().map_or(0, |subflow| subflow.next_data);
-            brief.standing == standing
-                && self.stream.has_data(
-                    index as u8,
-                    standing != Standing::Stalled,
-                    (scheduler == Scheduler::Redundant).then(own_next),
-                )
+        let (chosen, do_work) = self.roster.chosen();
+        let offered = match self.scheduler {
+            Scheduler::Redundant => {
+                let lags = |&index: &usize| {
+                    self.subflows[index].as_ref().is_some_and(|it| self.stream.has_from(it.next_data))
+                };
+                members(chosen).filter(lags).fold(0, |set, index| set | 1 << index)
+            }
+            _ => chosen & self.stream.takers(do_work),
         };
-        let index = scheduler.choose(
+        let index = self.roster.choose(
             now,
-            &self.briefs,
-            self.last,
+            self.scheduler,
+            offered,
             |interface| opens_at(interface).max(paced_until),
-            has_data,
+            |index| self.subflows[index].as_ref().map_or(Time::NEVER, |subflow| subflow.tcp.ready_at()),
         )?;
-        self.transmit(now, index).ok_or(Time::NEVER)
+        self.transmit(now, index, do_work).ok_or(Time::NEVER)
     }
 
-    #[inline]
-    fn transmit(&mut self, now: Time, index: usize) -> Option<Routed> {
-        let (subflow, mut route) = (self.subflows[index].as_mut()?, self.plan.routes[index]);
+    /// The subflow takes over others' segments if it `may_repeat`.
+    #[inline(always)]
+    fn transmit(&mut self, now: Time, index: usize, may_repeat: bool) -> Option<Routed> {
+        let subflow = self.subflows[index].as_mut()?;
+        let mut route = subflow.route;
         let mut segment = subflow.tcp.transmit(now);
         let signal = match segment.kind {
             Kind::Data => {
-                let (may_repeat, is_redundant) =
-                    (self.standing != Standing::Stalled, self.config.scheduler == Scheduler::Redundant);
+                let is_redundant = self.scheduler == Scheduler::Redundant;
                 let data = subflow.map(segment.seq, |own_next| {
                     self.stream.take(index as u8, may_repeat, is_redundant.then_some(own_next))
                 });
@@ -342,10 +328,9 @@ impl Sender {
             _ => Signal::Handshake,
         };
         let is_first = !self.is_confirmed && segment.seq == 0;
-        let header = dress(self.wire.as_deref_mut(), (index as u8, route), segment, signal, is_first);
-        self.last = index;
+        let header = self.wire.dress((index as u8, route), segment, signal, is_first);
         self.refresh(index);
-        if self.plan.scatters_over.is_some() && index == 0 && segment.kind == Kind::Data {
+        if self.scatters && index == 0 && segment.kind == Kind::Data {
             route.port = (self.seed.numbered(now.0).numbered(segment.seq.into()).0 >> 48) as u16;
             if self.unopened != 0 {
                 self.open_joins();
@@ -366,8 +351,7 @@ impl Sender {
             self.plan.routes[usize::from(subflow)],
             self.subflows[usize::from(subflow)].as_ref()?.tcp.bare(Kind::Confirm),
         );
-        let header =
-            dress(self.wire.as_deref_mut(), (subflow, route), bare, Signal::Address(interface), false)?;
+        let header = self.wire.dress((subflow, route), bare, Signal::Address(interface), false)?;
         Some(Routed {
             segment: Segment { bytes: bare.bytes + u16::from(header.option_bytes), ..bare },
             header,
@@ -377,7 +361,7 @@ impl Sender {
 
     #[inline]
     pub(crate) fn poll_timeout(&self) -> Time {
-        self.briefs.iter().fold(Time::NEVER, |first, brief| first.min(brief.timeout_at))
+        self.timeout_at
     }
 
     #[inline]
@@ -387,7 +371,7 @@ impl Sender {
 
     /// The sum of its subflows' windows, with the shortest of their round trips.
     pub(crate) fn window(&self) -> Option<Window> {
-        let open = self.subflows.iter().flatten().filter(|subflow| subflow.tcp.state() == SenderState::Open);
+        let open = self.subflows.iter().flatten().filter(|subflow| subflow.is_open());
         open.map(|subflow| subflow.tcp.window()).reduce(|a, b| Window {
             segments: a.segments + b.segments,
             in_flight: a.in_flight + b.in_flight,

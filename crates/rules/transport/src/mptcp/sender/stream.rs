@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::mptcp::Config;
+use crate::mptcp::{Config, Header};
 use crate::segment::Extent;
 
 pub(super) struct Stream {
@@ -21,7 +21,7 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn new(extent: Extent, config: &Config) -> Self {
-        let room = (config.receive_buffer / u64::from(extent.framing.mss)).max(1);
+        let room = (config.receive_buffer / u64::from(extent.framing.mss)).clamp(1, Header::MOST_AHEAD);
         Self { extent, acknowledged: 0, next: 0, room, again: VecDeque::new(), rescued: 0, reinjections: 0 }
     }
 
@@ -50,12 +50,19 @@ impl Stream {
         while self.again.pop_front_if(|&mut (data, _)| data < self.acknowledged).is_some() {}
     }
 
-    /// Whether `subflow` would be given a segment. It takes others' only if it `may_repeat`. With its `own_next`, it sends
-    /// everything itself.
+    /// A bit for each subflow that would be given a segment. They take others' only if they `may_repeat`.
     #[inline]
-    pub fn has_data(&self, subflow: u8, may_repeat: bool, own_next: Option<u64>) -> bool {
-        own_next.map_or(self.next, |own| own.max(self.acknowledged)) < self.limit()
-            || (own_next.is_none() && self.is_repeated_by(subflow, may_repeat))
+    pub fn takers(&self, may_repeat: bool) -> u32 {
+        if self.next < self.limit() {
+            return u32::MAX;
+        }
+        self.again.front().filter(|_| may_repeat).map_or(0, |(_, holder)| !(1 << holder))
+    }
+
+    /// Whether there is one for a subflow that sends everything itself, and has come to `own_next`.
+    #[inline]
+    pub fn has_from(&self, own_next: u64) -> bool {
+        own_next.max(self.acknowledged) < self.limit()
     }
 
     #[inline]
@@ -63,7 +70,7 @@ impl Stream {
         may_repeat && self.again.front().is_some_and(|&(_, holder)| holder != subflow)
     }
 
-    /// That segment.
+    /// The segment for `subflow`.
     #[inline]
     pub fn take(&mut self, subflow: u8, may_repeat: bool, own_next: Option<&mut u64>) -> Option<u64> {
         if own_next.is_none() && self.is_repeated_by(subflow, may_repeat) {
