@@ -114,27 +114,14 @@ impl<'a> Flows<'a> {
     pub fn start(&mut self, flow: Flow, crew: &mut Crew<'_, '_, '_>) -> u32 {
         let (network, layout) = (&self.simulation.network, self.layout);
         let carriage = &self.simulation.carriage[usize::from(flow.group)];
-        let (transport, framing) = (&carriage.transport, carriage.transport.framing);
-        let ideal = self.ideal(&flow, false);
-        let path = Path {
-            mss: framing.mss,
-            header: framing.header,
-            line_rate: network.topology().line_rate(flow.src),
-            base_rtt: ideal::path_rtt(&self.path, framing),
-            hops: self.path.len() as u32,
-            bytes: flow.bytes,
-            deadline: flow.deadline.map(|deadline| flow.start + deadline),
-        };
-
-        let identity = self.identity(&flow);
+        let (transport, ideal) = (&carriage.transport, self.ideal(&flow, false));
+        let (path, identity) = (self.describe_path(&flow), self.identity(&flow));
         let reach = || Reach {
             pairs: network.topology().interface_pairs(flow.src, flow.dst),
             paths: network.routes().path_count(flow.src, flow.dst),
             receiver: flow.dst,
         };
-        let (sender, receiver) = mptcp::connect(transport, &path, &identity, reach).unwrap_or_else(|| {
-            (Sender::new(transport, &path, &identity), Receiver::new(transport, flow.bytes))
-        });
+        let (sender, receiver) = mptcp::connect(transport, &path, &identity, reach).unzip();
 
         let (src_shard, dst_shard) = (layout.shard_of(flow.src), layout.shard_of(flow.dst));
         let sender_slot = crew.hosts(src_shard).senders.vacant_key() as u32;
@@ -163,7 +150,7 @@ impl<'a> Flows<'a> {
         crew.hosts(src_shard).senders.insert(Sending::new(
             end(flow.dst, receiver_slot, Timer::sender(layout, flow.src, sender_slot)),
             (flow.src, sender_slot),
-            sender,
+            sender.map_or_else(|| Sender::new(transport, &path, &identity), Sender::from),
             lane,
             carriage,
             self.simulation,
@@ -173,7 +160,7 @@ impl<'a> Flows<'a> {
                 class: carriage.reply_class,
                 ..end(flow.src, sender_slot, Timer::receiver(layout, flow.dst, receiver_slot))
             },
-            receiver,
+            receiver: receiver.map_or_else(|| Receiver::new(transport, flow.bytes), Receiver::from),
             is_continued: false,
             merged: 0,
             last_delivery: flow.start,
@@ -212,6 +199,22 @@ impl<'a> Flows<'a> {
         Some((Lane::new(tunnel, class, flow.bytes, deadline), mouth))
     }
 
+    /// Its links are in `self.path`.
+    #[inline]
+    fn describe_path(&self, flow: &Flow) -> Path {
+        let (network, framing) =
+            (&self.simulation.network, self.simulation.carriage[usize::from(flow.group)].transport.framing);
+        Path {
+            mss: framing.mss,
+            header: framing.header,
+            line_rate: network.topology().line_rate(flow.src),
+            base_rtt: ideal::path_rtt(&self.path, framing),
+            hops: self.path.len() as u32,
+            bytes: flow.bytes,
+            deadline: flow.deadline.map(|deadline| flow.start + deadline),
+        }
+    }
+
     fn identity(&self, flow: &Flow) -> Identity {
         let Carriage { class, is_background, .. } = self.simulation.carriage[usize::from(flow.group)];
         let (job, seed) = (flow.job.map(|job| job.id), self.seed.numbered(flow.id.into()));
@@ -241,9 +244,9 @@ impl<'a> Flows<'a> {
     ) -> io::Result<()> {
         let Open { flow, sender_slot, receiver_slot, ideal, warmup_bytes, rerouted, detours, accounted } =
             self.open.remove(entry as usize);
-        let sender = crew.hosts(self.layout.shard_of(flow.src)).remove_sender(now, flow.src, sender_slot);
-        let progress = sender.progress();
-        let otherwise = if sender.state() == SenderState::Quit { Status::Terminated } else { otherwise };
+        let (state, progress) =
+            crew.hosts(self.layout.shard_of(flow.src)).remove_sender(now, flow.src, sender_slot);
+        let otherwise = if state == SenderState::Quit { Status::Terminated } else { otherwise };
         let receiving = crew.hosts(self.layout.shard_of(flow.dst)).remove_receiver(flow.dst, receiver_slot);
         self.awaited -= u64::from(self.is_awaited(&flow));
         self.ended += 1;
@@ -255,8 +258,7 @@ impl<'a> Flows<'a> {
         self.priorities =
             (self.priorities.0 + progress.priorities.0, self.priorities.1 + progress.priorities.1);
         let tears_down = self.simulation.carriage[usize::from(flow.group)].transport.has_teardown();
-        let has_finished =
-            flow.bytes == Some(delivered_bytes) && !(tears_down && sender.state() == SenderState::Open);
+        let has_finished = flow.bytes == Some(delivered_bytes) && !(tears_down && state == SenderState::Open);
         let end = if has_finished && !tears_down { receiving.last_delivery } else { now };
         let record = FlowRecord {
             flow,

@@ -3,15 +3,26 @@
 use std::collections::BTreeSet;
 
 use tidegate_packet::{Carriage, Simulation};
+use tidegate_traffic::Group;
 use tidegate_transport::Fabric;
 use tidegate_transport::mptcp::Config;
-use tidegate_units::Invalid;
+use tidegate_units::{Invalid, Time};
 
 use crate::error::Error;
+use crate::section::Section;
 use crate::sections::traffic::Draft;
 
 fn uses_all_interfaces(carriage: &Carriage) -> bool {
     carriage.transport.multipath().is_some_and(Config::uses_all_interfaces)
+}
+
+/// Refuses a run that would never end.
+pub(crate) fn check_end(root: &Section<'_>, duration: Option<Time>, groups: &[Group]) -> Result<(), Error> {
+    if duration.is_some() || groups.iter().any(Group::comes_to_an_end) {
+        return Ok(());
+    }
+    let fix = "add duration = \"100ms\" at the top of the file, or give the flows a size";
+    Err(root.error("traffic.0", "every flow is endless, so the run would be too", fix))
 }
 
 /// Refuses what cannot be modelled.

@@ -7,6 +7,7 @@ use tidegate_fabric::port::Discipline;
 use tidegate_fabric::settings::Scale;
 use tidegate_fabric::topology::Topology;
 use tidegate_fabric::{Network, Packet, PortChange};
+use tidegate_multipath::resequencer::Rules;
 use tidegate_packet::{NicQueue, Simulation, base_rtt};
 use tidegate_traffic::Group;
 use tidegate_transport::Fabric;
@@ -62,8 +63,7 @@ pub(crate) fn read(
     registry: &Registry,
 ) -> Result<Scenario, Error> {
     let header = Header::read(&mut root)?;
-    let (mut resolved, seed, Header { duration, warmup, .. }) =
-        (to_table(&header), Seed(header.seed), header);
+    let (mut resolved, seed, duration) = (to_table(&header), Seed(header.seed), header.duration);
     let names = group_names(root.table.get("traffic").and_then(Value::as_array).map_or(&[], Vec::as_slice));
     let (topology, switch, host) =
         (root.section("topology")?, root.section("switch")?, root.section("host")?);
@@ -80,15 +80,7 @@ pub(crate) fn read(
     let Events { changes, outages, weights, resolved: event_tables } = event::read(events, &topology)?;
     let tenants = Tenants::read(sharing, tenants)?;
     let choice = Choice::read(transport.child("", Table::new()), transport.clone(), registry)?;
-    if !(1..=MAX_GROUPS).contains(&traffic.len()) {
-        let problem = format!("there are {} traffic groups", traffic.len());
-        return Err(root.error("traffic", problem, format!("give 1 to {MAX_GROUPS} [[traffic]] tables")));
-    }
-    let drafts = traffic
-        .into_iter()
-        .zip(names)
-        .map(|(section, name)| Draft::read(section, name, &transport, registry));
-    let mut drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
+    let mut drafts = read_groups(&root, traffic.into_iter().zip(names), &transport, registry)?;
 
     resolved.insert("topology".into(), topology_table.into());
     let (network, scale) = build_network(topology, &nodes, changes, &drafts, seed, &mut resolved)?;
@@ -101,31 +93,24 @@ pub(crate) fn read(
     let group_tables: Vec<_> =
         drafts.iter_mut().map(|draft| draft.plan(&mut around)).collect::<Result<_, _>>()?;
     let Surroundings { memory, inputs: Inputs { files: inputs, .. }, mut notes, groups, .. } = around;
-    if duration.is_none() && !groups.iter().any(|group| group.comes_to_an_end()) {
-        let fix = "add duration = \"100ms\" at the top of the file, or give the flows a size";
-        return Err(root.error("traffic.0", "every flow is endless, so the run would be too", fix));
-    }
+    fit::check_end(&root, duration, &groups)?;
 
     let (nic, base_rtt) = (nodes.nic(), scale.base_rtt);
-    let (resequencer, keys) = nodes.resequencer(&network, scale)?;
-    resolved["host"].as_table_mut().into_iter().for_each(|host| host.extend(keys.clone()));
-    let fabric = Fabric {
-        merges_for: resequencer.map(|rules| rules.inseq_timeout),
-        ..fabric(&network, scale, nic, &groups, &drafts)
-    };
+    let resequencer = nodes.resequencer(&network, scale, &mut resolved)?;
+    let fabric = fabric(&network, scale, (nic, resequencer), &groups, &drafts);
     let (onlookers, observer_tables) = observer::read(observers, network.topology(), duration, base_rtt)?;
-    let company = Company {
-        defers: tenants.defers(),
-        reads_options: !onlookers.is_empty() || probe.table.contains_key("capture"),
-    };
-    let carriage: Vec<_> =
-        drafts.iter().map(|draft| draft.carriage(&network, &fabric, company)).collect::<Result<_, _>>()?;
+    let reads_options = !onlookers.is_empty() || probe.table.contains_key("capture");
+    let company = Company { defers: tenants.defers(), reads_options };
+    let carriage =
+        drafts.iter().map(|it| it.carriage(&network, &fabric, company)).collect::<Result<_, _>>()?;
     put(&mut resolved, "transport", Some(choice.resolved(drafts.iter().map(|draft| &draft.choice), &fabric)));
-    let Fabric { line_rate, switch_drain: drain, .. } = fabric;
-    let least_rate = network.topology().links().iter().fold(line_rate, |least, link| least.min(link.rate));
-    let shared =
-        tidegate_sharing::Fabric { line_rate, least_rate, base_rtt, drain, packet_bytes: scale.packet_bytes };
-    let tenancy = tenants.tenancy(&drafts, &weights, (&network, shared), &mut resolved, &mut notes)?;
+    let tenancy = tenants.tenancy(
+        &drafts,
+        &weights,
+        (&network, shared_fabric(&network, &fabric, scale)),
+        &mut resolved,
+        &mut notes,
+    )?;
     put(&mut resolved, "traffic", Some(group_tables));
     put(&mut resolved, "event", Some(event_tables).filter(|events| !events.is_empty()));
     put(&mut resolved, "observer", Some(observer_tables).filter(|observers| !observers.is_empty()));
@@ -143,7 +128,7 @@ pub(crate) fn read(
         outages,
         tenancy,
         duration,
-        warmup,
+        warmup: header.warmup,
         probes,
         memory: memory.left(),
     };
@@ -152,8 +137,34 @@ pub(crate) fn read(
     Ok(Scenario { simulation, base_rtt, resolved: resolved.to_string(), path: None, inputs, notes })
 }
 
+fn read_groups<'d>(
+    root: &Section<'d>,
+    traffic: impl ExactSizeIterator<Item = (Section<'d>, String)>,
+    transport: &Section<'d>,
+    registry: &Registry,
+) -> Result<Vec<Draft<'d>>, Error> {
+    if !(1..=MAX_GROUPS).contains(&traffic.len()) {
+        let problem = format!("there are {} traffic groups", traffic.len());
+        return Err(root.error("traffic", problem, format!("give 1 to {MAX_GROUPS} [[traffic]] tables")));
+    }
+    traffic.map(|(section, name)| Draft::read(section, name, transport, registry)).collect()
+}
+
+/// What sharing scales its defaults to.
+fn shared_fabric(network: &Network, fabric: &Fabric, scale: Scale) -> tidegate_sharing::Fabric {
+    let Fabric { line_rate, base_rtt, switch_drain: drain, .. } = *fabric;
+    let least_rate = network.topology().links().iter().fold(line_rate, |least, link| least.min(link.rate));
+    tidegate_sharing::Fabric { line_rate, least_rate, base_rtt, drain, packet_bytes: scale.packet_bytes }
+}
+
 /// What the transports scale their defaults to.
-fn fabric(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group], drafts: &[Draft<'_>]) -> Fabric {
+fn fabric(
+    network: &Network,
+    scale: Scale,
+    (nic, resequencer): (NicQueue, Option<Rules>),
+    groups: &[Group],
+    drafts: &[Draft<'_>],
+) -> Fabric {
     let per_flow = match nic {
         NicQueue::Backpressure(limit) => limit.bytes(scale.packet_bytes),
         NicQueue::DropTail => 0,
@@ -172,7 +183,7 @@ fn fabric(network: &Network, scale: Scale, nic: NicQueue, groups: &[Group], draf
             .flat_map(|tier| tier.queues.values())
             .all(|queue| queue.discipline == Discipline::Rank),
         detours: network.has_detours() && topology.switches().len() > 1,
-        merges_for: None,
+        merges_for: resequencer.map(|rules| rules.inseq_timeout),
         is_multi_homed: topology.is_multi_homed(),
     }
 }

@@ -76,7 +76,7 @@ builtins! {
 }
 
 impl Controller for AnyController {
-    #[inline]
+    #[inline(always)]
     fn on_ack(&mut self, ack: &Ack, control: &mut Control) {
         self.0.with(|controller| controller.on_ack(ack, control));
     }

@@ -53,6 +53,7 @@ impl AsRef<End> for Sending {
 }
 
 impl Sending {
+    #[inline(always)]
     pub fn new(
         end: End,
         (host, slot): (u32, u32),
@@ -68,8 +69,13 @@ impl Sending {
             )),
             NicQueue::DropTail => None,
         };
-        let interfaces =
-            carriage.transport.multipath().map_or(1, |_| simulation.network.topology().ports(host).len());
+        let is_multipath = carriage.transport.multipath().is_some();
+        let other_batches = match &batch {
+            Some(batch) if is_multipath => {
+                vec![batch.clone(); simulation.network.topology().ports(host).len() - 1].into()
+            }
+            _ => Box::default(),
+        };
         let ready = end.timer.sibling(timer::READY | slot);
         Self {
             end,
@@ -81,13 +87,10 @@ impl Sending {
                 .fixed_timeout()
                 .filter(|_| simulation.network.queue(0).discipline == Discipline::Rank),
             has_ended: false,
-            other_batches: batch
-                .iter()
-                .flat_map(|batch| std::iter::repeat_n(batch.clone(), interfaces - 1))
-                .collect(),
+            other_batches,
             batch,
             flowcells: simulation.network.has_flowcells().then(Flowcells::default),
-            is_plain: lane.is_none() && !sender.is_scheduled() && carriage.transport.multipath().is_none(),
+            is_plain: lane.is_none() && !sender.is_scheduled() && !is_multipath,
             lane,
             sender,
         }

@@ -121,11 +121,17 @@ impl<'d> Nodes<'d> {
         }
     }
 
-    /// The hosts' resequencer, and its resolved keys.
-    pub fn resequencer(&self, network: &Network, scale: Scale) -> Result<(Option<Rules>, Table), Error> {
+    /// The hosts' resequencer. Its keys join `[host]` in the `resolved` scenario.
+    pub fn resequencer(
+        &self,
+        network: &Network,
+        scale: Scale,
+        resolved: &mut Table,
+    ) -> Result<Option<Rules>, Error> {
         let mut settings = self.resequencer.clone();
         let rules = settings.resolve(network, scale).map_err(|invalid| self.tiers[0].0.invalid(invalid))?;
-        Ok((rules, to_table(&settings)))
+        resolved["host"].as_table_mut().into_iter().for_each(|host| host.extend(to_table(&settings)));
+        Ok(rules)
     }
 
     pub fn resolve(&self, topology: &Topology, scale: Scale) -> Result<Resolved, Error> {

@@ -104,17 +104,18 @@ pub struct Routed {
 }
 
 /// The two ends of a connection, unless `transport` is not MPTCP.
+#[inline]
 pub fn connect(
     transport: &Transport,
     path: &Path,
     identity: &Identity,
     reach: impl FnOnce() -> Reach,
-) -> Option<(crate::Sender, crate::Receiver)> {
+) -> Option<(Box<Sender>, Box<Receiver>)> {
     let Protocol::Tcp(tcp) = &transport.protocol else { return None };
     let Steering::Multipath(config) = &tcp.steering else { return None };
     let (setup, reach) = (Setup { transport, tcp, path, identity }, reach());
     let plan = Plan::new(config, &reach, identity.seed);
     let [client, server] = Wire::pair(config, &plan, &setup, reach.receiver);
-    let receiver = Receiver::new(config, plan.clone(), &setup, server);
-    Some((Sender::new(config, plan, &setup, client).into(), receiver.into()))
+    let receiver = Box::new(Receiver::new(config, plan.clone(), &setup, server));
+    Some((Box::new(Sender::new(config, plan, &setup, client)), receiver))
 }

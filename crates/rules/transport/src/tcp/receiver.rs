@@ -42,7 +42,7 @@ impl Receiver {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn on_segment(
         &mut self,
         now: Time,
@@ -119,6 +119,7 @@ impl Receiver {
     }
 
     /// Takes in a segment that is a duplicate, lies beyond a hole or fills one.
+    #[inline(never)]
     fn on_disorder(&mut self, seq: u64) -> (Segment, Option<Sack>) {
         let mut sack = Sack::default();
         let before = self.delivered;

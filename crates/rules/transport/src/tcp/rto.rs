@@ -31,7 +31,7 @@ impl Rto {
     }
 
     /// Sections 2.2 to 2.4. A sample also ends any back-off.
-    #[inline]
+    #[inline(always)]
     pub fn on_sample(&mut self, rtt: Time) {
         if self.sampled {
             let error = self.smoothed.0.abs_diff(rtt.0);

@@ -247,7 +247,7 @@ impl<C: Controller> Sender<C> {
     }
 
     /// The cumulative acknowledgement moved.
-    #[inline]
+    #[inline(always)]
     fn on_progress(&mut self, now: Time) {
         self.retries = 0;
         // RFC 6298 sections 5.2 and 5.3.

@@ -38,6 +38,7 @@ impl<C: Controller> Sender<C> {
     }
 
     /// All its data has arrived, by one way or another.
+    #[inline(never)]
     pub fn close(&mut self) {
         self.stage = if self.config.teardown { Stage::FinDue } else { Stage::Done };
         self.board.clear();
