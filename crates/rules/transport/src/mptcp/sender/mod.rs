@@ -5,6 +5,7 @@ mod transmit;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use tidegate_congestion::Path;
 use tidegate_congestion::coupled::{Coupled, Share, lia, olia};
 use tidegate_multipath::Refusal;
@@ -12,7 +13,7 @@ use tidegate_units::random::Seed;
 use tidegate_units::{Rate, Time};
 
 use self::stream::Stream;
-use super::scheduler::{Roster, members};
+use super::scheduler::{Brief, Roster, Standing, members};
 use super::subflow::{Steer, Subflow};
 use super::{Config, Header, Plan, Scheduler, Signal, Wire};
 use crate::pacer::Pacer;
@@ -24,8 +25,8 @@ use crate::{Progress, Segment, SenderState, Tcp, Window, tcp};
 pub struct Sender {
     stream: Stream,
     roster: Roster,
-    /// `None` until it is opened.
-    subflows: Box<[Option<Subflow>]>,
+    /// `None` until it is opened, and while it is dormant.
+    subflows: SmallVec<[Option<Box<Subflow>>; 9]>,
     state: SenderState,
     /// No subflow's timer is due before this.
     timeout_at: Time,
@@ -35,6 +36,8 @@ pub struct Sender {
     /// Bits for the subflows that are backups, and for those that are yet to be opened.
     backup: u32,
     unopened: u32,
+    /// Those that were open from the start and have never sent. A short flow need not pay for setting them up.
+    dormant: u32,
     /// Bits for the receiver's interfaces that it knows of, and for those that it must still echo, on this subflow.
     known: u8,
     echoes: (u8, u8),
@@ -67,6 +70,7 @@ impl Sender {
             scatters: plan.scatters_over.is_some(),
             backup: config.backup,
             unopened: u32::MAX >> (32 - plan.routes.len()),
+            dormant: 0,
             known: if setup.tcp.handshake { 1 } else { u8::MAX },
             echoes: (0, 0),
             is_confirmed: !setup.tcp.handshake,
@@ -85,6 +89,7 @@ impl Sender {
         sender
     }
 
+    #[inline(never)]
     fn open(&mut self, index: usize) {
         // MMPTCP expects as much reordering as there are paths.
         let tolerant = self.plan.scatters_over.filter(|_| index == 0).map(|paths| {
@@ -105,9 +110,11 @@ impl Sender {
                 None => Steer::Coupled(Coupled::new(floor)),
             },
         );
-        self.subflows[index] =
-            Some(Subflow::new(if index == 0 { tcp } else { tcp.joining() }, self.plan.routes[index]));
-        self.unopened &= !(1 << index);
+        self.subflows[index] = Some(Box::new(Subflow::new(
+            if index == 0 { tcp } else { tcp.joining() },
+            self.plan.routes[index],
+        )));
+        (self.unopened, self.dormant) = (self.unopened & !(1 << index), self.dormant & !(1 << index));
         self.refresh(index);
     }
 
@@ -118,8 +125,11 @@ impl Sender {
         if !self.is_confirmed || is_scattering || self.stream.is_complete() {
             return;
         }
-        for index in 1..self.subflows.len() {
-            if self.unopened >> index & 1 == 1 && self.known >> self.plan.routes[index].to & 1 == 1 {
+        for index in members(self.unopened) {
+            if !self.tcp.handshake && !self.tcp.teardown {
+                (self.unopened, self.dormant) = (self.unopened & !(1 << index), self.dormant | 1 << index);
+                self.refresh(index);
+            } else if self.known >> self.plan.routes[index].to & 1 == 1 {
                 self.open(index);
             }
         }
@@ -128,13 +138,22 @@ impl Sender {
     /// Takes note of what has become of a subflow.
     #[inline(always)]
     fn refresh(&mut self, index: usize) {
-        let Some(subflow) = &self.subflows[index] else { return };
         // Once another subflow is up, MMPTCP's first only drains.
-        self.roster
-            .update(index, subflow.brief(self.backup >> index & 1 == 1 || (index == 0 && self.scatters)));
+        let is_backup = self.backup >> index & 1 == 1 || (index == 0 && self.scatters);
+        let Some(subflow) = &self.subflows[index] else {
+            if self.dormant >> index & 1 == 1 {
+                let standing = if is_backup { Standing::Backup } else { Standing::Regular };
+                self.roster.update(
+                    index,
+                    Brief { ready_at: Time::ZERO, rtt: self.path.base_rtt, standing, has_own: false },
+                );
+            }
+            return;
+        };
+        self.roster.update(index, subflow.brief(is_backup));
         if subflow.is_open() {
             self.timeout_at = self.timeout_at.min(subflow.tcp.poll_timeout());
-        } else if !self.any_is(SenderState::Open) {
+        } else if self.dormant == 0 && !self.any_is(SenderState::Open) {
             self.state = if self.any_is(SenderState::Done) { SenderState::Done } else { SenderState::GaveUp };
         }
     }
@@ -147,7 +166,9 @@ impl Sender {
     #[inline]
     pub fn on_reply(&mut self, now: Time, reply: Segment, header: &Header) {
         let index = usize::from(header.subflow);
-        let Some(subflow) = self.subflows[index].as_mut().filter(|subflow| subflow.is_open()) else { return };
+        let Some(subflow) = self.subflows[index].as_deref_mut().filter(|subflow| subflow.is_open()) else {
+            return;
+        };
         let Ok(signal) = self.wire.read(subflow.route, reply.kind, header, self.stream.acknowledged) else {
             return;
         };
@@ -263,7 +284,7 @@ impl Sender {
         self.timeout_at = Time::NEVER;
         for index in 0..self.subflows.len() {
             let Some(Subflow { tcp, route, .. }) =
-                self.subflows[index].as_mut().filter(|subflow| subflow.is_open())
+                self.subflows[index].as_deref_mut().filter(|subflow| subflow.is_open())
             else {
                 continue;
             };

@@ -23,7 +23,7 @@ impl Sender {
         let offered = match self.scheduler {
             Scheduler::Redundant => {
                 let lags = |&index: &usize| {
-                    self.subflows[index].as_ref().is_some_and(|it| self.stream.has_from(it.next_data))
+                    self.stream.has_from(self.subflows[index].as_ref().map_or(0, |it| it.next_data))
                 };
                 members(chosen).filter(lags).fold(0, |set, index| set | 1 << index)
             }
@@ -42,6 +42,9 @@ impl Sender {
     /// The subflow takes over others' segments if it `may_repeat`.
     #[inline(always)]
     fn transmit(&mut self, now: Time, index: usize, may_repeat: bool) -> Option<Routed> {
+        if self.dormant >> index & 1 == 1 {
+            self.open(index);
+        }
         let subflow = self.subflows[index].as_mut()?;
         let mut route = subflow.route;
         let mut segment = subflow.tcp.transmit(now);
