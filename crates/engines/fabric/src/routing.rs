@@ -214,6 +214,20 @@ impl Routes {
         }
     }
 
+    /// The ports on the shortest paths from `rack` to that of the address `dst`, by their distance from the first. If failures
+    /// have left no way, the last has none.
+    pub fn levels(&self, rack: u32, dst: u32) -> Vec<Vec<u32>> {
+        let (mut switches, mut levels) = (vec![rack], Vec::new());
+        while !switches.is_empty() && switches != [self.topology.rack_of(dst)] {
+            let ports: Vec<_> = switches.iter().flat_map(|&switch| self.choices(switch, dst)).collect();
+            switches = ports.iter().map(|&port| self.topology.peer(port).node).collect();
+            switches.sort_unstable();
+            switches.dedup();
+            levels.push(ports);
+        }
+        levels
+    }
+
     /// How many of `count` equal choices `switch` makes use of.
     pub(crate) fn ways(&self, switch: u32, count: usize) -> usize {
         if self.router(switch).salt == 0 { count.min(1) } else { count }

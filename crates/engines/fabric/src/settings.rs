@@ -46,7 +46,7 @@ pub struct SwitchSettings {
     /// Whether to mark on the way in or out.
     #[schemars(extend("default" = MarkAt::default()))]
     pub ecn_at: Option<MarkAt>,
-    /// Whether a coin decides who gets the last place in a queue just after a drop, as jitter would.
+    /// Whether chance decides who gets the last places in a queue that has overflowed, as jitter would.
     #[schemars(extend("default" = true))]
     pub dither: Option<bool>,
     /// The order in which a port sends. By default, the one that the transports need.

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use slab::Slab;
 use tidegate_congestion::Path;
 use tidegate_fabric::schedule::Layout;
+use tidegate_fabric::topology::address;
 use tidegate_fabric::{Hop, Label, Routes};
 use tidegate_traffic::{Flow, FlowRecord, Jobs, Status};
-use tidegate_transport::mptcp::{self, Reach};
-use tidegate_transport::{Identity, Receiver, Sender, SenderState};
+use tidegate_transport::mptcp::{self, Pair, Reach};
+use tidegate_transport::{Framing, Identity, Receiver, Sender, SenderState};
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
 
@@ -112,15 +113,11 @@ impl<'a> Flows<'a> {
 
     /// Sets up a flow that starts in the current window, and returns its entry.
     pub fn start(&mut self, flow: Flow, crew: &mut Crew<'_, '_, '_>) -> u32 {
-        let (network, layout) = (&self.simulation.network, self.layout);
+        let layout = self.layout;
         let carriage = &self.simulation.carriage[usize::from(flow.group)];
         let (transport, ideal) = (&carriage.transport, self.ideal(&flow, false));
         let (path, identity) = (self.describe_path(&flow), self.identity(&flow));
-        let reach = || Reach {
-            pairs: network.topology().interface_pairs(flow.src, flow.dst),
-            paths: network.routes().path_count(flow.src, flow.dst),
-            receiver: flow.dst,
-        };
+        let reach = || self.reach(&flow, &path);
         let (sender, receiver) = mptcp::connect(transport, &path, &identity, reach).unzip();
 
         let (src_shard, dst_shard) = (layout.shard_of(flow.src), layout.shard_of(flow.dst));
@@ -215,6 +212,25 @@ impl<'a> Flows<'a> {
         }
     }
 
+    /// What MPTCP needs to know besides its first `path`.
+    fn reach(&self, flow: &Flow, path: &Path) -> Reach {
+        let (network, framing) = (&self.simulation.network, Framing { mss: path.mss, header: path.header });
+        let pair = |(from, to)| {
+            let hops = || {
+                ideal::hops(network, address(flow.src, from), address(flow.dst, to), flow.id)
+                    .collect::<Vec<_>>()
+            };
+            let base_rtt =
+                if (from, to) == (0, 0) { path.base_rtt } else { ideal::path_rtt(&hops(), framing) };
+            Pair { from: from as u8, to: to as u8, base_rtt }
+        };
+        Reach {
+            pairs: network.topology().interface_pairs(flow.src, flow.dst).into_iter().map(pair).collect(),
+            paths: network.routes().path_count(flow.src, flow.dst),
+            receiver: flow.dst,
+        }
+    }
+
     fn identity(&self, flow: &Flow) -> Identity {
         let Carriage { class, is_background, .. } = self.simulation.carriage[usize::from(flow.group)];
         let (job, seed) = (flow.job.map(|job| job.id), self.seed.numbered(flow.id.into()));
@@ -258,7 +274,7 @@ impl<'a> Flows<'a> {
         self.priorities =
             (self.priorities.0 + progress.priorities.0, self.priorities.1 + progress.priorities.1);
         let tears_down = self.simulation.carriage[usize::from(flow.group)].transport.has_teardown();
-        let has_finished = flow.bytes == Some(delivered_bytes) && !(tears_down && state == SenderState::Open);
+        let has_finished = flow.bytes == Some(delivered_bytes) && (!tears_down || state == SenderState::Done);
         let end = if has_finished && !tears_down { receiving.last_delivery } else { now };
         let record = FlowRecord {
             flow,
@@ -296,6 +312,7 @@ impl<'a> Flows<'a> {
 
     /// Notes the flows that a change of routes moves to or from a detour.
     pub fn on_reroute(&mut self, new: &Arc<Routes>) {
+        self.accountant.iter_mut().for_each(Accountant::on_reroute);
         let (intact, old) =
             (self.simulation.network.routes(), &std::mem::replace(&mut self.routes, Arc::clone(new)));
         for (_, Open { flow, rerouted, .. }) in &mut self.open {

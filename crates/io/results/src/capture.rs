@@ -1,5 +1,6 @@
 //! Captured packets as pcapng. Each gets the IPv4 and TCP or UDP headers that it would have had, and no payload.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::Path;
@@ -31,6 +32,8 @@ pub(crate) struct Capture<'a> {
     /// Each is an interface of the file.
     ports: &'a [u32],
     headers: Vec<u8>,
+    /// By flow and subflow, where MPTCP's one short segment ended, in segments, and the bytes that it lacked.
+    short: HashMap<(u32, u8), (u32, u16)>,
 }
 
 impl<'a> Capture<'a> {
@@ -42,7 +45,7 @@ impl<'a> Capture<'a> {
                 .write_pcapng_block(interface(simulation.network.topology(), port))
                 .map_err(io::Error::other)?;
         }
-        Ok(Self { writer, simulation, ports, headers: Vec::new() })
+        Ok(Self { writer, simulation, ports, headers: Vec::new(), short: HashMap::new() })
     }
 
     pub fn add(&mut self, packet: &Captured) -> io::Result<()> {
@@ -77,7 +80,11 @@ impl<'a> Capture<'a> {
                 .to_bytes()
                 .to_vec()
         } else {
-            let mut tcp = tcp_header(packet, ports, transport.framing);
+            if packet.multipath.is_some() && kind == Kind::Data && payload < transport.framing.mss {
+                let end = packet.segment.seq.wrapping_add(1);
+                self.short.entry((flow.id, subflow)).or_insert((end, transport.framing.mss - payload));
+            }
+            let mut tcp = tcp_header(packet, ports, transport.framing, self.short.get(&(flow.id, subflow)));
             // It is right for a packet without payload. The others are cut short, and so never checked.
             tcp.checksum = tcp.calc_checksum_ipv4(&ip, &[]).map_err(io::Error::other)?;
             tcp.to_bytes().to_vec()
@@ -115,9 +122,10 @@ fn interface(topology: &Topology, port: u32) -> InterfaceDescriptionBlock<'stati
 }
 
 /// The engine numbers segments. Here both ends number bytes, from a SYN at 0.
-fn tcp_header(packet: &Captured, (from, to): (u16, u16), framing: Framing) -> TcpHeader {
+fn tcp_header(packet: &Captured, (from, to): (u16, u16), framing: Framing, short: Option<&(u32, u16)>) -> TcpHeader {
     let byte = |segment: u32| {
-        (u64::from(segment) * u64::from(framing.mss))
+        let lacking = short.filter(|(end, _)| segment >= *end).map_or(0, |&(_, bytes)| bytes.into());
+        (u64::from(segment) * u64::from(framing.mss)).saturating_sub(lacking)
             .min(packet.flow.bytes.filter(|_| packet.multipath.is_none()).unwrap_or(u64::MAX))
             .wrapping_add(1) as u32
     };

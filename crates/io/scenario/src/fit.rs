@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tidegate_multipath::eavesdropper::Tactic;
 use tidegate_packet::{Carriage, Simulation};
 use tidegate_traffic::Group;
 use tidegate_transport::Fabric;
@@ -27,6 +28,13 @@ pub(crate) fn check_end(root: &Section<'_>, duration: Option<Time>, groups: &[Gr
 
 /// Refuses what cannot be modelled.
 pub(crate) fn check(simulation: &Simulation, drafts: &[Draft<'_>]) -> Result<(), Error> {
+    let forges =
+        simulation.onlookers.iter().flat_map(|it| &it.steps).any(|step| step.tactic != Tactic::Watch);
+    let is_unseen = |it: &Carriage| it.transport.multipath().is_some() && !it.transport.has_handshake();
+    if let Some(group) = simulation.carriage.iter().position(is_unseen).filter(|_| forges) {
+        let problem = "an observer forges from what it reads in MPTCP's handshakes, and there are none";
+        return Err(drafts[group].invalid(Invalid::new("", problem, "set transport.handshake = true")));
+    }
     let has_tunnels = simulation.tenancy.as_ref().is_some_and(|tenancy| tenancy.control.is_some());
     let group = simulation.carriage.iter().position(uses_all_interfaces);
     let Some(group) = group.filter(|_| has_tunnels && simulation.network.topology().is_multi_homed()) else {

@@ -108,10 +108,10 @@ impl Eavesdropper {
         let others = |ids: &mut dyn Iterator<Item = u8>| {
             ids.filter(|id| !self.own_ids.contains(id)).collect::<Vec<_>>()
         };
-        // The first subflow's ID is always 0. If it knows of no other, there are few enough to try them all.
+        // The first subflow's ID is always 0. If it knows of no other, it tries one more each time.
         let mut unseen = others(&mut self.heard_ids.iter().copied().chain([0]));
         if unseen.is_empty() {
-            unseen = others(&mut (0..=u8::MAX));
+            unseen = others(&mut std::iter::once((self.guesses % 255) as u8 + 1));
         }
         let own_subflow = |backup| MptcpOption::Priority { backup, id: None };
         let options: Vec<_> = match tactic {

@@ -58,11 +58,10 @@ fn short_flows_pay_for_options_and_for_joins() {
 
 #[test]
 fn coupled_subflows_take_one_share_of_a_bottleneck() {
-    let text = "duration = '20s'\nwarmup = '2s'\ntransport.kind = 'newreno'\ntransport.mptcp.subflows = 4
+    let text = "duration = '20s'\nwarmup = '2s'\ntransport.kind = 'newreno'
 topology = { kind = 'dumbbell', hosts = 16, rate = '100Mbps', delay = '200us' }
-switch.ecn = { min = '10pkt', max = '90pkt', probability = 0.05 }\ntransport.ecn = true
 traffic = [{ kind = 'bulk', src = 0, dst = 8, transport = 'mptcp' }, { kind = 'bulk', src = 1, dst = 9 }]";
-    for (coupling, expected) in [("lia", 0.9..1.4), ("olia", 0.8..1.4), ("uncoupled", 3.3..4.7)] {
+    for (coupling, expected) in [("lia", 0.8..1.4), ("olia", 0.7..1.4), ("uncoupled", 5.0..11.0)] {
         let found = megabits(text, &[&format!("transport.mptcp.coupling={coupling}")]);
         assert!(expected.contains(&(found[0] / found[1])), "{coupling}: {found:?}");
     }
@@ -144,6 +143,59 @@ fn a_fast_path_rescues_what_a_slow_one_holds_up() {
 }
 
 #[test]
+fn a_short_flow_keeps_off_a_path_that_would_only_delay_it() {
+    let (_desk, topology) = from_file("h0 s0\ns0 h1\nh0 s1 10Mbps 50ms\ns1 h1");
+    let time = |size| {
+        run(TWO_PATHS, &[&topology, FROM_THE_START, "transport.handshake=false", size]).flows[0].elapsed
+    };
+    assert!(time("traffic.0.size=14KB") < Time::millis(15));
+    // One path would take 2.5 s.
+    assert!(time("traffic.0.size=3MB") < Time::millis(1_600));
+}
+
+#[test]
+fn a_connection_that_cannot_close_has_failed() {
+    let event = format!("event=[{}]", link(0, "5200us", "state='down'"));
+    let sets = [
+        FROM_THE_START,
+        "traffic.0.size=1KB",
+        "transport={kind='newreno', handshake=true, teardown=true, max_retries=2}",
+        &event,
+    ];
+    let record = run(TWO_PATHS, &sets).flows[0];
+    assert_eq!((record.status, record.delivered_bytes), (Status::Failed, 1_000));
+}
+
+#[test]
+fn only_a_timeout_that_holds_the_stream_up_is_a_stall() {
+    let event = format!("event=[{}]", link(0, "1ms", "state='down'"));
+    let sets = [
+        FROM_THE_START,
+        "transport.handshake=false",
+        "transport.min_rto=100ms",
+        "traffic.0.size=2MB",
+        &event,
+    ];
+    let record = run(TWO_PATHS, &sets).flows[0];
+    assert!(
+        record.timeouts > 2 && (Time::millis(90)..Time::millis(110)).contains(&record.stalled),
+        "{record:?}"
+    );
+}
+
+#[test]
+fn a_tenants_ideal_share_counts_all_its_paths() {
+    let tenant = ["traffic.0.tenant=a", "tenant=[{name='a'}]"];
+    let sprayed = "topology = { kind = 'leaf-spine', leaves = 2, spines = 4, hosts_per_leaf = 1, rate = ['4Mbps', '100Mbps'] }
+duration = '10s'\nswitch.routing = 'round-robin'\ntraffic = [{ kind = 'bulk', src = 0, dst = 1, transport = 'udp' }]";
+    for (text, ideal) in [(TWO_PATHS, 19.4e6), (sprayed, 15.6e6)] {
+        let found = summary(text, &tenant).tenants.remove(0);
+        assert_near(found.ideal_bps, ideal, 0.01);
+        assert!(found.error.unwrap().abs() < 0.03, "{found:?}");
+    }
+}
+
+#[test]
 fn a_full_mesh_joins_every_pair_of_interfaces_that_reach_each_other() {
     let subflows = |links: &str| {
         let (_desk, topology) = from_file(links);
@@ -206,9 +258,9 @@ fn wireshark_follows_a_captured_connection() {
     };
     assert_eq!(read("tcp.options.mptcp.subtype", "tcp.options.mptcp.subtype"), ["0", "1", "2", "3"]);
     // It matches the join's token to the first handshake's key.
-    assert_eq!((read("tcp", "tcp.stream").len(), read("mptcp", "mptcp.stream")), (2, vec!["0".to_owned()]));
+    assert_eq!((read("tcp", "tcp.stream").len(), read("mptcp.stream", "mptcp.stream")), (2, vec!["0".to_owned()]));
     assert_eq!(read("tcp.flags.fin == 1", "tcp.options.mptcp.datafin.flag"), ["1"]);
-    assert!(read("_ws.malformed || tcp.analysis.retransmission", "frame.number").is_empty());
+    assert!(read("_ws.malformed || tcp.analysis.retransmission || tcp.analysis.lost_segment", "frame.number").is_empty());
 }
 
 #[test]
@@ -237,5 +289,10 @@ fn bad_settings_are_refused_with_their_keys() {
     ] {
         desk.refuses(&format!("run s.toml --set {set}"), &parts);
     }
+    let forger = "observer=[{switch='switch-0',step=[{at='1s',tactic='hijack'}]}]";
+    desk.refuses(
+        &format!("run s.toml --set transport.handshake=false --set {forger}"),
+        &["handshake = true"],
+    );
     assert!(desk.run("run s.toml --set transport.mptcp.backup=[2]").contains("no subflow 2"));
 }

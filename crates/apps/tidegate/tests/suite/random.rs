@@ -280,6 +280,7 @@ impl Author {
         if self.random.random_ratio(1, 4) {
             let switch = topology.name(self.random.random_range(topology.switches()));
             let tactic = self.pick(&["watch", "hijack", "divert", "replay", "flip"]);
+            let tactic = if self.text.contains("handshake") { tactic } else { "watch" };
             let steps = format!("{{ at = '10us', tactic = '{tactic}', drop = 0.1 }}, {{ at = '200us' }}");
             self.write(&format!("[[observer]]\nswitch = {switch:?}\ninterval = '100us'\nstep = [{steps}]"));
         }

@@ -194,3 +194,14 @@ fn events_elsewhere_leave_a_flows_ideal_time_alone() {
         assert_eq!(run(text, &[&format!("event=[{{ at = '1ms', {event} }}]")]).flows, run(text, &[]).flows);
     }
 }
+
+#[test]
+fn two_long_flows_share_a_drop_tail_queue_evenly() {
+    let text = "duration = '10s'\ntopology = { kind = 'star', hosts = 3, rate = '1Gbps', delay = '25us' }
+transport.kind = 'newreno'\ntraffic = [{ kind = 'bulk', src = '0-1', dst = 2 }]";
+    let ratio = |dither| {
+        let flows = run(text, &[dither]).flows;
+        (flows[0].delivered_bytes as f64 / flows[1].delivered_bytes as f64).ln().abs().exp()
+    };
+    assert!(ratio("switch.dither=true") < 1.2 && ratio("switch.dither=false") > 2.0);
+}

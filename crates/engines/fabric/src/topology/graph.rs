@@ -132,7 +132,7 @@ impl Graph {
         let by_first_links = |(node, all): (u32, &Vec<u32>)| {
             all.iter().copied().filter(|&other| is_first(node, other) && is_first(other, node)).collect()
         };
-        let is_multi_homed = hosts.iter().any(|&host| neighbours[host as usize].len() > 1);
+        let is_multi_homed = is_multi_homed(hosts, neighbours);
         let stray = distances(neighbours, hosts).iter().position(|&away| away == u32::MAX);
         let neighbours: &Vec<Vec<u32>> = &(0..).zip(neighbours).map(by_first_links).collect();
         // The first host may itself be the stray one.
@@ -198,10 +198,14 @@ impl Graph {
         self.is_host = tiers.iter().map(|&tier| tier == 0).collect();
         self.labels =
             order.iter().filter_map(|&node| self.labels.get_mut(node as usize).map(std::mem::take)).collect();
-        let is_multi_homed = hosts.iter().any(|&host| neighbours[host as usize].len() > 1);
-        let is_layered = !is_multi_homed && layers::are_regular(&tiers, &downlinks, &self.cables);
+        let is_layered =
+            !is_multi_homed(hosts, neighbours) && layers::are_regular(&tiers, &downlinks, &self.cables);
         Arranged { graph: self, tiers, downlinks, is_layered }
     }
+}
+
+fn is_multi_homed(hosts: &[u32], neighbours: &[Vec<u32>]) -> bool {
+    hosts.iter().any(|&host| neighbours[host as usize].len() > 1)
 }
 
 /// How many links lie between each node and the nearest of `origins`, or `u32::MAX` if there is no way.

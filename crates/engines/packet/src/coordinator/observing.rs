@@ -45,6 +45,10 @@ impl Coordinator<'_, '_, '_, '_> {
         let Some(followed) = post.and_then(|post| post.connections.get_mut(&Label::of(flow.id).0)) else {
             return Ok(());
         };
+        // Of ACKs alone it makes no estimate.
+        if followed.subflows == 0 {
+            return Ok(());
+        }
         let mut bytes = [0; 2];
         for (subflow, total) in brought.iter().enumerate() {
             bytes[(followed.subflows >> subflow & 1) as usize] +=

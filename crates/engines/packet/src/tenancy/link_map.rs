@@ -38,22 +38,13 @@ impl Atlas {
                 if self.by_racks.len() == MAX_PAIRS {
                     self.by_racks.clear();
                 }
-                self.by_racks.entry([from, to]).or_insert_with(|| between_racks(routes, from, dst)).clone()
+                self.by_racks
+                    .entry([from, to])
+                    .or_insert_with(|| routes.levels(from, dst).into_iter().map(pooled).collect())
+                    .clone()
             }
         };
         links.push(pooled([topology.peer(topology.ports(dst).start).port]));
         links
     }
-}
-
-fn between_racks(routes: &Routes, rack: u32, dst: u32) -> Links {
-    let (topology, mut switches, mut links) = (routes.topology(), vec![rack], Links::new());
-    while switches != [topology.rack_of(dst)] {
-        let ports: Vec<_> = switches.iter().flat_map(|&switch| routes.choices(switch, dst)).collect();
-        switches = ports.iter().map(|&port| topology.peer(port).node).collect();
-        switches.sort_unstable();
-        switches.dedup();
-        links.push(pooled(ports));
-    }
-    links
 }

@@ -1,5 +1,6 @@
 //! Whose traffic is whose, and what the coordinator knows of that on the hosts' behalf.
 
+mod cuts;
 mod link_map;
 mod shares;
 

@@ -3,14 +3,19 @@
 //! A flow that is open throughout an interval competes for its share there. A shorter one is taken as it came, and what it
 //! delivered counts against its owner's share.
 
+use std::cell::RefCell;
+
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use tidegate_fabric::{Label, Routes};
 use tidegate_sharing::Limit;
 use tidegate_sharing::ideal::{Owner, Problem};
 use tidegate_traffic::Flow;
+use tidegate_transport::mptcp::Config;
 use tidegate_units::Time;
 use tidegate_units::random::Seed;
 
+use super::cuts::Cuts;
 use super::{Directory, Tenancy};
 use crate::{Simulation, Throughput};
 
@@ -52,6 +57,8 @@ pub(crate) struct Accountant<'a> {
     settled_at: Time,
     /// The bytes on the wire of the flows that do not compete, by link and by owner.
     fixed: HashMap<(u64, u64), u64>,
+    /// Present if any flow takes many paths.
+    cuts: Option<RefCell<Cuts>>,
     /// The last problem, and its answer.
     solved: (Problem, Vec<f64>),
 }
@@ -75,6 +82,9 @@ impl<'a> Accountant<'a> {
             totals: vec![0.0; 2 * tenancy.tenants.len()],
             settled_at: Time::ZERO,
             fixed: HashMap::default(),
+            cuts: (simulation.network.spreads()
+                || simulation.carriage.iter().any(|it| it.transport.multipath().is_some()))
+            .then(RefCell::default),
             solved: Default::default(),
         }
     }
@@ -100,17 +110,50 @@ impl<'a> Accountant<'a> {
         f64::from(framing.mss) / f64::from(framing.full_bytes())
     }
 
-    /// Its ports, and then its tenant's cap if that has one.
-    fn links<'r>(&self, flow: &Flow, routes: &'r Routes) -> impl Iterator<Item = u64> + use<'r> {
-        let tenant = self.tenant_of(flow);
-        let cap = self.tenancy.tenants[tenant].cap.map(|_| CAP | tenant as u64);
-        routes.path(flow.src, flow.dst, Label::of(flow.id)).map(u64::from).chain(cap)
+    /// Its ports or pools of them, and then its tenant's cap if that has one. Where any flow takes many paths, all count
+    /// against the pools.
+    fn links(&self, flow: &Flow, routes: &Routes) -> SmallVec<[u64; 8]> {
+        let Simulation { network, carriage, .. } = self.simulation;
+        let (tenant, transport) = (self.tenant_of(flow), &carriage[usize::from(flow.group)].transport);
+        let multipath = transport.multipath();
+        let mut links = SmallVec::new();
+        if !(multipath.is_some_and(|it| it.subflows(2) > 1)
+            || (network.spreads() && !transport.needs().keeps_path))
+        {
+            links.extend(routes.path(flow.src, flow.dst, Label::of(flow.id)).map(u64::from));
+        }
+        if let Some(cuts) = &self.cuts {
+            let uses_all = multipath.is_some_and(Config::uses_all_interfaces);
+            for all in [false, true].into_iter().skip(uses_all.into()) {
+                let new: Vec<_> = cuts
+                    .borrow_mut()
+                    .between(routes, flow.src, flow.dst, all)
+                    .iter()
+                    .copied()
+                    .filter(|cut| !links.contains(cut))
+                    .collect();
+                links.extend(new);
+            }
+        }
+        links.extend(self.tenancy.tenants[tenant].cap.map(|_| CAP | tenant as u64));
+        links
     }
 
     /// In bytes a second.
     fn capacity(&self, link: u64) -> f64 {
-        let cap = (link >= CAP).then(|| self.tenancy.tenants[(link - CAP) as usize].cap).flatten();
-        cap.unwrap_or_else(|| self.simulation.network.rate_at(link as u32, self.settled_at)).0 as f64 / 8.0
+        let rate = |port| self.simulation.network.rate_at(port, self.settled_at).0 as f64 / 8.0;
+        match &self.cuts {
+            _ if link >= CAP => {
+                self.tenancy.tenants[(link - CAP) as usize].cap.map_or(0.0, |cap| cap.0 as f64 / 8.0)
+            }
+            Some(cuts) => cuts.borrow().ports(link).map(rate).sum(),
+            None => rate(link as u32),
+        }
+    }
+
+    /// The routes have changed.
+    pub fn on_reroute(&mut self) {
+        self.cuts.iter_mut().for_each(|cuts| cuts.get_mut().forget());
     }
 
     /// Takes in a flow that does not compete, such as one that has ended.
@@ -119,7 +162,9 @@ impl<'a> Accountant<'a> {
         self.totals[2 * tenant] += payload;
         self.totals[2 * tenant + 1] += payload;
         let bytes = (payload / self.efficiency(&flow)) as u64;
-        self.links(&flow, routes).for_each(|link| *self.fixed.entry((link, owner)).or_default() += bytes);
+        self.links(&flow, routes)
+            .into_iter()
+            .for_each(|link| *self.fixed.entry((link, owner)).or_default() += bytes);
     }
 
     /// Accounts for the time up to `now`, in which weights and links have not changed.
@@ -159,7 +204,7 @@ impl<'a> Accountant<'a> {
                 .into_iter()
                 .chain(left)
                 .fold(f64::INFINITY, f64::min);
-            let path = self.links(flow, routes).fold(Seed(flow.dst.into()), Seed::numbered);
+            let path = self.links(flow, routes).into_iter().fold(Seed(flow.dst.into()), Seed::numbered);
             let place = *places.entry((flow.group, path.0)).or_insert(bundles.len());
             bundles.extend((place == bundles.len()).then_some((*flow, 0.0)));
             bundles[place].1 += most;
@@ -183,7 +228,7 @@ impl<'a> Accountant<'a> {
             };
             let tunnel =
                 LIMIT | (self.tenant_of(flow) as u64) << 48 | u64::from(flow.src) << 24 | u64::from(flow.dst);
-            let links = self.links(flow, routes).map(|link| (link, self.capacity(link)));
+            let links = self.links(flow, routes).into_iter().map(|link| (link, self.capacity(link)));
             problem.add_flow(
                 owner(self.owner_of(flow)),
                 *most,

@@ -11,7 +11,7 @@ mod settings;
 mod subflow;
 mod wire;
 
-pub use plan::{Reach, Route};
+pub use plan::{Pair, Reach, Route};
 pub use receiver::Receiver;
 pub use scheduler::Scheduler;
 pub use sender::Sender;
@@ -117,5 +117,5 @@ pub fn connect(
     let plan = Plan::new(config, &reach, identity.seed);
     let [client, server] = Wire::pair(config, &plan, &setup, reach.receiver);
     let receiver = Box::new(Receiver::new(config, plan.clone(), &setup, server));
-    Some((Box::new(Sender::new(config, plan, &setup, client)), receiver))
+    Some((Box::new(Sender::new(config, (plan, reach.pairs), &setup, client)), receiver))
 }

@@ -1,5 +1,6 @@
 //! The path managers: which subflows a connection has.
 
+use tidegate_units::Time;
 use tidegate_units::random::Seed;
 
 use super::{Config, PathManager};
@@ -7,18 +8,23 @@ use super::{Config, PathManager};
 /// What lies between a connection's two hosts.
 #[derive(Clone, Debug)]
 pub struct Reach {
-    /// The sender's interface and the receiver's, for each pair that can reach each other. The first is `(0, 0)`.
-    pub pairs: Vec<(u32, u32)>,
+    /// The first is that of their first interfaces.
+    pub pairs: Vec<Pair>,
     /// How many equal paths there are between that first pair.
     pub paths: u32,
     /// The receiver's number, for the addresses that it announces.
     pub receiver: u32,
 }
 
-impl Default for Reach {
-    fn default() -> Self {
-        Self { pairs: vec![(0, 0)], paths: 1, receiver: 0 }
-    }
+/// An interface of the sender's, and one of the receiver's that it can reach.
+#[derive(Clone, Copy, Debug)]
+pub struct Pair {
+    /// The sender's.
+    pub from: u8,
+    /// The receiver's.
+    pub to: u8,
+    /// The round trip between them with empty queues.
+    pub base_rtt: Time,
 }
 
 /// A subflow's addresses and ports.
@@ -48,9 +54,9 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(config: &Config, reach: &Reach, seed: Seed) -> Self {
         let pairs = if config.uses_all_interfaces() { &reach.pairs[..] } else { &reach.pairs[..1] };
-        let route = |(index, &(from, to)): (u64, &(u32, u32))| Route {
-            from: from as u8,
-            to: to as u8,
+        let route = |(index, &Pair { from, to, .. }): (u64, &Pair)| Route {
+            from,
+            to,
             port: if index == 0 { 0 } else { (seed.numbered(!index).0 >> 48) as u16 },
         };
         Self {

@@ -119,13 +119,21 @@ impl Roster {
         Time(self.by_rtt[index] >> NUMBER_BITS)
     }
 
-    /// The subflow that sends now, or else when one can. The connection has data for those that are `offered` it.
+    #[inline]
+    fn fastest(&self, set: u32) -> u64 {
+        let rtts =
+            (0..).zip(&self.by_rtt).map(|(index, &rtt)| rtt | u64::from(set >> index & 1).wrapping_sub(1));
+        rtts.fold(u64::MAX, u64::min)
+    }
+
+    /// The subflow that sends now, or else when one can. The connection has data for those that are `offered` it, and
+    /// `time_left` tells how long one link would take over the rest of that.
     #[inline]
     pub fn choose(
         &mut self,
         now: Time,
         scheduler: Scheduler,
-        offered: u32,
+        (offered, time_left): (u32, impl Fn() -> Option<Time>),
         opens_at: impl Fn(u8) -> Time,
         paced_until: impl Fn(usize) -> Time,
     ) -> Result<usize, Time> {
@@ -133,6 +141,7 @@ impl Roster {
         if able == 0 {
             return Err(Time::NEVER);
         }
+        let all = able;
         let mut wait = |able: &mut u32, members: u32, until: Time| {
             if until > now && *able & members != 0 {
                 (*able, next_at) = (*able & !members, next_at.min(until));
@@ -147,10 +156,14 @@ impl Roster {
         } else if able & self.own != 0 {
             (able & self.own).trailing_zeros()
         } else if scheduler == Scheduler::LowestRtt {
-            let rtts = (0..)
-                .zip(&self.by_rtt)
-                .map(|(index, &rtt)| rtt | u64::from(able >> index & 1).wrapping_sub(1));
-            rtts.fold(u64::MAX, u64::min) as u32 % (1 << NUMBER_BITS)
+            let (best, best_of_all) =
+                (self.fastest(able), if able == all { u64::MAX } else { self.fastest(all) });
+            // A faster subflow that waits only for its NIC may still deliver all the rest sooner (as in ECF, CoNEXT 2017).
+            let lag = Time(best.saturating_sub(best_of_all) >> (NUMBER_BITS + 1));
+            if lag > Time::ZERO && time_left().is_some_and(|left| left + next_at.since(now) < lag) {
+                return Err(next_at);
+            }
+            best as u32 % (1 << NUMBER_BITS)
         } else {
             (able.rotate_right(self.last + 1).trailing_zeros() + self.last + 1) % u32::BITS
         };

@@ -94,6 +94,11 @@ impl Subflow {
         self.mappings.binary_search(&data).is_ok()
     }
 
+    /// Whether the connection, which has all below `acknowledged`, waits for it.
+    pub fn holds_up(&self, acknowledged: u64) -> bool {
+        self.missing().any(|data| data >= acknowledged) || (acknowledged == 0 && !self.tcp.carries_data())
+    }
+
     #[inline]
     pub fn brief(&self, is_backup: bool) -> Brief {
         let standing = match () {

@@ -15,7 +15,7 @@ use tidegate_units::{Rate, Time};
 use self::stream::Stream;
 use super::scheduler::{Brief, Roster, Standing, members};
 use super::subflow::{Steer, Subflow};
-use super::{Config, Header, Plan, Scheduler, Signal, Wire};
+use super::{Config, Header, Pair, Plan, Route, Scheduler, Signal, Wire};
 use crate::pacer::Pacer;
 use crate::scheme::Setup;
 use crate::segment::Extent;
@@ -48,9 +48,12 @@ pub struct Sender {
     wire: Wire,
     /// The MP_PRIOs that it has obeyed, and refused.
     priorities: (u64, u64),
+    /// Its stalls; when it last heard that data had arrived in order; and whether a subflow has timed out since.
+    stalls: (Progress, Time, bool),
     /// What coupling last knew of each subflow.
     shares: Box<[Share]>,
     plan: Plan,
+    pairs: Vec<Pair>,
     config: Arc<Config>,
     tcp: Arc<Tcp>,
     path: Path,
@@ -58,7 +61,12 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub(super) fn new(config: &Arc<Config>, plan: Plan, setup: &Setup<'_>, wire: Wire) -> Self {
+    pub(super) fn new(
+        config: &Arc<Config>,
+        (plan, pairs): (Plan, Vec<Pair>),
+        setup: &Setup<'_>,
+        wire: Wire,
+    ) -> Self {
         let mut sender = Self {
             stream: Stream::new(setup.extent(), config),
             roster: Roster::new(&plan.routes),
@@ -79,6 +87,8 @@ impl Sender {
             wire,
             priorities: (0, 0),
             plan,
+            pairs,
+            stalls: (Progress::default(), setup.identity.start, false),
             config: Arc::clone(config),
             tcp: Arc::clone(setup.tcp),
             path: *setup.path,
@@ -99,14 +109,15 @@ impl Sender {
             })
         });
         let floor = if self.config.is_olia && self.subflows.len() > 1 { 1.0 } else { 2.0 };
+        let path = Path { base_rtt: self.base_rtt(index), ..self.path };
         let tcp = tcp::Sender::new(
             tolerant.as_ref().unwrap_or(&self.tcp),
             Extent::new(None, self.stream.extent.framing),
             None,
-            &self.path,
+            &path,
             self.seed.numbered(index as u64),
             |control| match &self.config.uncoupled {
-                Some(factory) => Steer::Alone(factory.controller(&self.path, control)),
+                Some(factory) => Steer::Alone(factory.controller(&path, control)),
                 None => Steer::Coupled(Coupled::new(floor)),
             },
         );
@@ -145,7 +156,7 @@ impl Sender {
                 let standing = if is_backup { Standing::Backup } else { Standing::Regular };
                 self.roster.update(
                     index,
-                    Brief { ready_at: Time::ZERO, rtt: self.path.base_rtt, standing, has_own: false },
+                    Brief { ready_at: Time::ZERO, rtt: self.base_rtt(index), standing, has_own: false },
                 );
             }
             return;
@@ -156,6 +167,14 @@ impl Sender {
         } else if self.dormant == 0 && !self.any_is(SenderState::Open) {
             self.state = if self.any_is(SenderState::Done) { SenderState::Done } else { SenderState::GaveUp };
         }
+    }
+
+    fn base_rtt(&self, index: usize) -> Time {
+        let Route { from, to, .. } = self.plan.routes[index];
+        self.pairs
+            .iter()
+            .find(|pair| (pair.from, pair.to) == (from, to))
+            .map_or(self.path.base_rtt, |pair| pair.base_rtt)
     }
 
     fn any_is(&self, state: SenderState) -> bool {
@@ -180,7 +199,9 @@ impl Sender {
                 return self.open_joins();
             }
             Signal::DataAck(data) => {
-                self.stream.acknowledge(data);
+                if self.stream.acknowledge(data) {
+                    (self.stalls.1, self.stalls.2) = (now, false);
+                }
                 self.is_confirmed = true;
             }
             _ => {}
@@ -290,6 +311,15 @@ impl Sender {
             };
             if tcp.poll_timeout() <= now && tcp.on_timeout(now, |sent| left_host(route.from, sent)) {
                 if !self.stream.is_complete() {
+                    // A subflow that holds nothing that the receiver still waits for delays nobody.
+                    if self.subflows[index]
+                        .as_ref()
+                        .is_some_and(|it| !it.is_stalled && it.holds_up(self.stream.acknowledged))
+                        || !self.roster.chosen().1
+                    {
+                        let repeats = std::mem::replace(&mut self.stalls.2, true);
+                        self.stalls.0.on_stall(self.stalls.1, now, repeats);
+                    }
                     self.stall(index);
                 } else if self.any_is(SenderState::Done) {
                     self.abandon(index);
@@ -319,10 +349,9 @@ impl Sender {
         })
     }
 
-    /// It is stalled only while all its subflows are, so the least stalled of them stands for it.
     pub(crate) fn progress(&self) -> Progress {
         let all = || self.subflows.iter().flatten().map(|subflow| subflow.tcp.progress);
-        let mut sum = all().min_by_key(|progress| progress.stalled_before(Time::LIMIT)).unwrap_or_default();
+        let mut sum = self.stalls.0;
         sum.retransmits = all().map(|progress| progress.retransmits).sum::<u64>() + self.stream.reinjections;
         sum.timeouts = all().map(|progress| progress.timeouts).sum();
         sum.reordered = all().map(|progress| progress.reordered).sum();

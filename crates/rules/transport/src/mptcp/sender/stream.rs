@@ -30,6 +30,11 @@ impl Stream {
         self.acknowledged == self.extent.segments
     }
 
+    /// The payload that it has never sent, unless it is endless.
+    pub fn bytes_left(&self) -> Option<u64> {
+        self.extent.payload_from(self.next)
+    }
+
     pub fn bytes_sent(&self) -> u64 {
         self.next * u64::from(self.extent.framing.mss)
     }
@@ -39,10 +44,13 @@ impl Stream {
         self.extent.segments.min(self.acknowledged + self.room)
     }
 
+    /// Returns whether that is news.
     #[inline]
-    pub fn acknowledge(&mut self, data: u64) {
-        self.acknowledged = self.acknowledged.max(data.min(self.next));
+    pub fn acknowledge(&mut self, data: u64) -> bool {
+        let before = self.acknowledged;
+        self.acknowledged = before.max(data.min(self.next));
         self.drop_acknowledged();
+        self.acknowledged > before
     }
 
     #[inline]

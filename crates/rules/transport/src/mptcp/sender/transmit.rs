@@ -32,7 +32,7 @@ impl Sender {
         let index = self.roster.choose(
             now,
             self.scheduler,
-            offered,
+            (offered, || self.stream.bytes_left().map(|bytes| self.path.line_rate.time_for(bytes))),
             |interface| opens_at(interface).max(paced_until),
             |index| self.subflows[index].as_ref().map_or(Time::NEVER, |subflow| subflow.tcp.ready_at()),
         )?;

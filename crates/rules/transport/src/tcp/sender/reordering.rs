@@ -149,9 +149,7 @@ impl<C: Controller> Sender<C> {
 
     /// Section 7.2: when to probe for the loss of a tail, if nothing happens after `now`.
     pub(super) fn probe_due(&self, now: Time) -> Time {
-        let may_probe = self.tolerance.as_ref().is_some_and(|tolerance| {
-            tolerance.least_rtt != Time::NEVER && tolerance.rack.as_ref().is_some_and(|rack| !rack.has_probed)
-        });
+        let may_probe = self.tolerance.iter().flat_map(|it| &it.rack).any(|rack| !rack.has_probed);
         if !may_probe
             || self.board.flight() == 0
             || matches!(self.episode, Some(Cause::Loss | Cause::Timeout))
