@@ -122,10 +122,16 @@ fn interface(topology: &Topology, port: u32) -> InterfaceDescriptionBlock<'stati
 }
 
 /// The engine numbers segments. Here both ends number bytes, from a SYN at 0.
-fn tcp_header(packet: &Captured, (from, to): (u16, u16), framing: Framing, short: Option<&(u32, u16)>) -> TcpHeader {
+fn tcp_header(
+    packet: &Captured,
+    (from, to): (u16, u16),
+    framing: Framing,
+    short: Option<&(u32, u16)>,
+) -> TcpHeader {
     let byte = |segment: u32| {
         let lacking = short.filter(|(end, _)| segment >= *end).map_or(0, |&(_, bytes)| bytes.into());
-        (u64::from(segment) * u64::from(framing.mss)).saturating_sub(lacking)
+        (u64::from(segment) * u64::from(framing.mss))
+            .saturating_sub(lacking)
             .min(packet.flow.bytes.filter(|_| packet.multipath.is_none()).unwrap_or(u64::MAX))
             .wrapping_add(1) as u32
     };

@@ -258,9 +258,15 @@ fn wireshark_follows_a_captured_connection() {
     };
     assert_eq!(read("tcp.options.mptcp.subtype", "tcp.options.mptcp.subtype"), ["0", "1", "2", "3"]);
     // It matches the join's token to the first handshake's key.
-    assert_eq!((read("tcp", "tcp.stream").len(), read("mptcp.stream", "mptcp.stream")), (2, vec!["0".to_owned()]));
+    assert_eq!(
+        (read("tcp", "tcp.stream").len(), read("mptcp.stream", "mptcp.stream")),
+        (2, vec!["0".to_owned()])
+    );
     assert_eq!(read("tcp.flags.fin == 1", "tcp.options.mptcp.datafin.flag"), ["1"]);
-    assert!(read("_ws.malformed || tcp.analysis.retransmission || tcp.analysis.lost_segment", "frame.number").is_empty());
+    assert!(
+        read("_ws.malformed || tcp.analysis.retransmission || tcp.analysis.lost_segment", "frame.number")
+            .is_empty()
+    );
 }
 
 #[test]

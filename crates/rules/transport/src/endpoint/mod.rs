@@ -81,3 +81,10 @@ pub struct Window {
     /// Its estimate of the round trip.
     pub smoothed_rtt: Time,
 }
+
+/// Has the compiler test for TCP first, where it would jump through a table several times a packet.
+#[inline(always)]
+fn seldom<T>(value: T) -> T {
+    std::hint::cold_path();
+    value
+}

@@ -2,12 +2,14 @@
 
 use tidegate_units::Time;
 
+use super::seldom;
 use crate::segment::Extent;
 use crate::{Protocol, Sack, Segment, Transport, mptcp, tcp, udp};
 
 /// The receiving end of a flow.
 pub struct Receiver(AnyReceiver);
 
+#[repr(u8)]
 enum AnyReceiver {
     Tcp(tcp::Receiver),
     Udp(udp::Receiver),
@@ -53,7 +55,7 @@ impl Receiver {
     ) {
         match &mut self.0 {
             AnyReceiver::Tcp(tcp) => tcp.on_segment(now, segment, (marked, is_continued), reply),
-            AnyReceiver::Udp(udp) => udp.on_segment(segment),
+            AnyReceiver::Udp(udp) => seldom(udp.on_segment(segment)),
             AnyReceiver::Multipath(_) => {}
         }
     }
@@ -99,8 +101,8 @@ impl Receiver {
     pub fn poll_timeout(&self) -> Time {
         match &self.0 {
             AnyReceiver::Tcp(tcp) => tcp.poll_timeout(),
-            AnyReceiver::Udp(_) => Time::NEVER,
-            AnyReceiver::Multipath(receiver) => receiver.poll_timeout(),
+            AnyReceiver::Udp(_) => seldom(Time::NEVER),
+            AnyReceiver::Multipath(receiver) => seldom(receiver.poll_timeout()),
         }
     }
 
@@ -109,8 +111,8 @@ impl Receiver {
     pub fn delivered_bytes(&self) -> u64 {
         match &self.0 {
             AnyReceiver::Tcp(tcp) => tcp.delivered,
-            AnyReceiver::Udp(udp) => udp.delivered,
-            AnyReceiver::Multipath(receiver) => receiver.delivered_bytes(),
+            AnyReceiver::Udp(udp) => seldom(udp.delivered),
+            AnyReceiver::Multipath(receiver) => seldom(receiver.delivered_bytes()),
         }
     }
 

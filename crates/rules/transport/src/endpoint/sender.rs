@@ -3,7 +3,7 @@
 use tidegate_congestion::Path;
 use tidegate_units::Time;
 
-use super::{Identity, Progress, SenderState, Window};
+use super::{Identity, Progress, SenderState, Window, seldom};
 use crate::scheme::{Scheduled, Setup};
 use crate::segment::Extent;
 use crate::{Protocol, Sack, Segment, Steering, Transport, mptcp, tcp, udp};
@@ -12,6 +12,8 @@ use crate::{Protocol, Sack, Segment, Steering, Transport, mptcp, tcp, udp};
 pub struct Sender(AnySender);
 
 #[expect(clippy::large_enum_variant, reason = "nearly every sender is TCP, and a box costs a cache miss")]
+// A tag of its own is quicker to read than one hidden in a field.
+#[repr(u8)]
 enum AnySender {
     Tcp(tcp::Sender),
     Udp(udp::Sender),
@@ -73,7 +75,7 @@ impl Sender {
         match &mut self.0 {
             AnySender::Tcp(tcp) => tcp.on_reply(now, reply, sack),
             AnySender::Udp(_) | AnySender::Multipath(_) => {}
-            AnySender::Scheduled(scheduled) => scheduled.on_reply(now, reply, sack),
+            AnySender::Scheduled(scheduled) => seldom(scheduled.on_reply(now, reply, sack)),
         }
     }
 
@@ -93,20 +95,20 @@ impl Sender {
         debug_assert!(self.ready_at() <= now);
         match &mut self.0 {
             AnySender::Tcp(tcp) => tcp.transmit(now),
-            AnySender::Udp(udp) => udp.transmit(now),
-            AnySender::Scheduled(scheduled) => scheduled.transmit(now).segment,
+            AnySender::Udp(udp) => seldom(udp.transmit(now)),
+            AnySender::Scheduled(scheduled) => seldom(scheduled.transmit(now).segment),
             AnySender::Multipath(_) => unreachable!("it is never ready"),
         }
     }
 
     /// When it next has a segment to send, if no reply or timeout comes first.
-    #[inline]
+    #[inline(always)]
     pub fn ready_at(&self) -> Time {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.ready_at(),
-            AnySender::Udp(udp) => udp.ready_at(),
-            AnySender::Scheduled(scheduled) => scheduled.ready_at(),
-            AnySender::Multipath(_) => Time::NEVER,
+            AnySender::Udp(udp) => seldom(udp.ready_at()),
+            AnySender::Scheduled(scheduled) => seldom(scheduled.ready_at()),
+            AnySender::Multipath(_) => seldom(Time::NEVER),
         }
     }
 
@@ -115,9 +117,9 @@ impl Sender {
     pub fn poll_timeout(&self) -> Time {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.poll_timeout(),
-            AnySender::Udp(_) => Time::NEVER,
-            AnySender::Scheduled(scheduled) => scheduled.poll_timeout(),
-            AnySender::Multipath(sender) => sender.poll_timeout(),
+            AnySender::Udp(_) => seldom(Time::NEVER),
+            AnySender::Scheduled(scheduled) => seldom(scheduled.poll_timeout()),
+            AnySender::Multipath(sender) => seldom(sender.poll_timeout()),
         }
     }
 
@@ -127,9 +129,9 @@ impl Sender {
         match &self.0 {
             AnySender::Tcp(tcp) => tcp.state(),
             // Only the receiving side can tell when the last datagram has arrived or been lost.
-            AnySender::Udp(_) => SenderState::Open,
-            AnySender::Scheduled(scheduled) => scheduled.state(),
-            AnySender::Multipath(sender) => sender.state(),
+            AnySender::Udp(_) => seldom(SenderState::Open),
+            AnySender::Scheduled(scheduled) => seldom(scheduled.state()),
+            AnySender::Multipath(sender) => seldom(sender.state()),
         }
     }
 

@@ -43,7 +43,7 @@ impl Rto {
         self.end_back_off();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_back_off(&mut self) {
         let margin =
             if self.sampled { GRANULARITY.max(Time(4 * self.variation.0)) } else { self.smoothed * 2 };
