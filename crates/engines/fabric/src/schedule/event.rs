@@ -97,6 +97,12 @@ impl<B> Event<B> {
         (self.key >> NODE_SHIFT) as usize
     }
 
+    /// Its key without the node.
+    #[inline]
+    pub(super) fn after_node(&self) -> u64 {
+        self.key << (u64::BITS - NODE_SHIFT)
+    }
+
     #[inline]
     pub(super) fn coarse_time(&self) -> usize {
         usize::from((self.key >> (NODE_SHIFT - 8)) as u8)

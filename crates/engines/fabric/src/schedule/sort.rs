@@ -5,10 +5,12 @@ use super::Chunk;
 use super::event::{Event, MAX_NODES};
 
 /// Below this many events, comparing beats counting.
-const FEW: usize = 12;
+const FEW: usize = 16;
 /// From this many, a second pass brings each node's events together, which spares the cache.
 const MANY: usize = 1_024;
 const BINS: usize = 256;
+/// Below this many, a quarter of the bins are enough.
+const SOME: usize = 48;
 
 /// A counting sort by coarse time, which leaves few events to compare.
 pub(super) struct Sorter<B> {
@@ -52,11 +54,19 @@ impl<B: Copy + Default> Sorter<B> {
         let count = chunks.iter().map(Vec::len).sum();
         let by_time = sized(&mut self.by_time, count);
         if count < FEW {
-            by_time.iter_mut().zip(chunks.iter().flatten()).for_each(|(slot, event)| *slot = *event);
-            by_time.sort_unstable_by_key(|event| event.key);
+            let mut slots = by_time.iter_mut();
+            chunks
+                .iter()
+                .for_each(|chunk| chunk.iter().zip(&mut slots).for_each(|(event, slot)| *slot = *event));
+            settle_few(by_time);
             return by_time;
         }
 
+        if count < SOME {
+            distribute(chunks, by_time, &mut [0; 64], |event| event.coarse_time() / (BINS / 64));
+            settle_few(by_time);
+            return by_time;
+        }
         let mut starts = [0; BINS];
         distribute(chunks, by_time, &mut starts, Event::coarse_time);
         if count < MANY {
@@ -79,10 +89,10 @@ fn sized<B: Copy + Default>(buffer: &mut Vec<Event<B>>, count: usize) -> &mut [E
 
 /// A stable counting sort. `starts` comes in as zeros and is left with where each bin starts.
 #[inline(always)]
-fn distribute<B: Copy>(
+fn distribute<B: Copy, const N: usize>(
     from: &[impl AsRef<[Event<B>]>],
     to: &mut [Event<B>],
-    starts: &mut [u32; BINS],
+    starts: &mut [u32; N],
     bin: impl Fn(&Event<B>) -> usize,
 ) {
     for chunk in from {
@@ -102,6 +112,19 @@ fn distribute<B: Copy>(
             *start -= 1;
             to[*start as usize] = *event;
         }
+    }
+}
+
+/// An insertion sort by time, of events that are nearly in order.
+#[inline(always)]
+fn settle_few<B: Copy>(events: &mut [Event<B>]) {
+    for next in 1..events.len() {
+        let (event, mut place) = (events[next], next);
+        while place > 0 && events[place - 1].after_node() > event.after_node() {
+            events[place] = events[place - 1];
+            place -= 1;
+        }
+        events[place] = event;
     }
 }
 
