@@ -110,6 +110,7 @@ impl<B: Payload> Port<B> {
         let topology = network.topology();
         let (node, peer) = (topology.owner(port), topology.peer(port));
         let config = network.queue(port);
+        let config = QueueConfig { ecn: if layout.has_marks { config.ecn } else { Ecn::Off }, ..config };
         let is_general = config.mark_at == MarkAt::Dequeue || layout.must_hold(topology, port);
         let held = (is_general || config.classes > 1 || config.discipline != Discipline::Fifo)
             .then(|| Box::new(Held::new(&config, is_general, layout.timer(node, token))));

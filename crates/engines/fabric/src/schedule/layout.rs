@@ -13,6 +13,8 @@ pub struct Layout {
     shard_of: Vec<u32>,
     changing: HashSet<u32>,
     allow_eager: bool,
+    /// Whether any packet can be marked. If not, ports need not look at a queue just because it is past the threshold.
+    pub has_marks: bool,
 }
 
 impl Layout {
@@ -44,7 +46,7 @@ impl Layout {
         let shard_of =
             (0..).zip(&shards).flat_map(|(index, nodes)| nodes.clone().map(move |_| index)).collect();
         let changing = network.changes().iter().map(|change| change.port).collect();
-        Self { shards, shard_of, changing, allow_eager }
+        Self { shards, shard_of, changing, allow_eager, has_marks: true }
     }
 
     /// The nodes of each shard.

@@ -30,7 +30,9 @@ const INTERVAL_PACKETS: u64 = 16;
 /// Runs a simulation to its end. It fails only if the observer does, or a flow list can no longer be read.
 pub fn run(simulation: &Simulation, tuning: &Tuning, observer: &mut dyn Observer) -> io::Result<Outcome> {
     let network = &simulation.network;
-    let layout = Layout::new(network, tuning.shard_ports, tuning.eager_ports);
+    let mut layout = Layout::new(network, tuning.shard_ports, tuning.eager_ports);
+    layout.has_marks =
+        simulation.tenancy.is_some() || simulation.carriage.iter().any(|it| it.transport.is_ecn_capable());
     let annexes = Annexes::new();
     let directory = Directory::new(simulation.tenancy.as_ref());
     let shards = layout

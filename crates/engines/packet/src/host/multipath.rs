@@ -81,13 +81,19 @@ impl Hosts<'_> {
         }
         let before = receiver.delivered_bytes();
         if let Some(receiver) = receiver.multipath().filter(|_| !mouth.is_blocked) {
-            receiver.on_segment(now, (segment, &header), (is_marked, *is_continued), |reply| {
-                self.nics.of(node, reply.route.from).send_other(
-                    now,
-                    self::packet(end, &reply, false, self.annexes),
-                    out,
-                );
-            });
+            receiver.on_segment(
+                now,
+                (segment, &header),
+                (is_marked, *is_continued),
+                #[inline(always)]
+                |reply| {
+                    self.nics.of(node, reply.route.from).send_other(
+                        now,
+                        self::packet(end, &reply, false, self.annexes),
+                        out,
+                    );
+                },
+            );
         }
         if receiver.delivered_bytes() > before {
             self.payload[usize::from(end.group)] += receiver.delivered_bytes() - before;

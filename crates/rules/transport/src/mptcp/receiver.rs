@@ -68,14 +68,14 @@ impl Stream {
     }
 
     /// A subflow's reply, with the option that goes with it.
-    #[inline(always)]
-    fn reply(&mut self, subflow: u8, segment: Segment, sack: Option<&Sack>) -> Option<Routed> {
+    #[inline(never)]
+    fn reply(&mut self, subflow: u8, segment: Segment, sack: Option<&Sack>, send: &mut dyn FnMut(Routed)) {
         let signal = match segment.kind {
             Kind::SynAck => Signal::Handshake,
             Kind::FinAck => Signal::DataFin,
             _ => Signal::DataAck(self.next),
         };
-        self.routed(subflow, segment, signal, sack)
+        self.routed(subflow, segment, signal, sack).into_iter().for_each(send);
     }
 
     #[inline(always)]
@@ -142,12 +142,22 @@ impl Receiver {
             }
             _ => {}
         }
-        let is_complete = stream.next == stream.extent.segments;
-        let mut answer =
-            |ack, sack: Option<&Sack>| stream.reply(subflow, ack, sack).into_iter().for_each(&mut reply);
-        tcp.on_segment(now, segment, (marked, is_continued), &mut answer);
-        if is_complete {
-            tcp.hurry(answer);
+        tcp.on_segment(
+            now,
+            segment,
+            (marked, is_continued),
+            #[inline(always)]
+            |ack, sack| match sack {
+                None if ack.kind == Kind::Ack => {
+                    if let Some(routed) = stream.routed(subflow, ack, Signal::DataAck(stream.next), None) {
+                        reply(routed);
+                    }
+                }
+                _ => stream.reply(subflow, ack, sack, &mut reply),
+            },
+        );
+        if stream.next == stream.extent.segments {
+            tcp.hurry(|ack, sack| stream.reply(subflow, ack, sack, &mut reply));
         } else if now >= self.signal_at && self.is_established {
             self.signal(now, subflow, &mut reply);
         }
@@ -192,7 +202,7 @@ impl Receiver {
         for (subflow, (tcp, _)) in
             (0..).zip(&mut self.subflows).filter(|(_, (tcp, _))| tcp.poll_timeout() <= now)
         {
-            tcp.hurry(|ack, sack| self.stream.reply(subflow, ack, sack).into_iter().for_each(&mut reply));
+            tcp.hurry(|ack, sack| self.stream.reply(subflow, ack, sack, &mut reply));
         }
     }
 

@@ -86,7 +86,7 @@ impl Roster {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, index: usize, brief: Brief) {
         let set =
             |members: &mut u32, is_in: bool| *members = *members & !(1 << index) | u32::from(is_in) << index;
@@ -121,14 +121,12 @@ impl Roster {
 
     #[inline]
     fn fastest(&self, set: u32) -> u64 {
-        let rtts =
-            (0..).zip(&self.by_rtt).map(|(index, &rtt)| rtt | u64::from(set >> index & 1).wrapping_sub(1));
-        rtts.fold(u64::MAX, u64::min)
+        members(set).fold(u64::MAX, |least, index| least.min(self.by_rtt[index]))
     }
 
     /// The subflow that sends now, or else when one can. The connection has data for those that are `offered` it, and
     /// `time_left` tells how long one link would take over the rest of that.
-    #[inline]
+    #[inline(always)]
     pub fn choose(
         &mut self,
         now: Time,
@@ -153,6 +151,8 @@ impl Roster {
         members(able & self.paced).for_each(|index| wait(&mut able, 1 << index, paced_until(index)));
         self.last = if able == 0 {
             return Err(next_at);
+        } else if all & (all - 1) == 0 {
+            all.trailing_zeros()
         } else if able & self.own != 0 {
             (able & self.own).trailing_zeros()
         } else if scheduler == Scheduler::LowestRtt {
