@@ -80,7 +80,9 @@ def schemes() -> Iterator[Row]:
     overrides = [f"transport.kind={kind}" for kind in ("d2tcp", "l2dct", "pfabric", "pdq", "pase")]
     overrides.append("switch.overflow=detour")
     for name in ("ten-flows", "ten-thousand-flows"):
-        runs = [partial(tidegate, ROOT / f"benches/scenarios/{name}.toml", it) for it in ("seed=1", *overrides)]
+        runs = [
+            partial(tidegate, ROOT / f"benches/scenarios/{name}.toml", it) for it in ("seed=1", *overrides)
+        ]
         dctcp, *others = in_turns(5, *runs)
         yield Row(f"{name}, dctcp", str(dctcp))
         for override, sample in zip(overrides, others, strict=True):

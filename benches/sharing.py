@@ -78,7 +78,9 @@ def accuracy() -> Iterator[Row]:
                 steady, changed = map(max, zip(*pool.map(errors, texts), strict=True))
             bound = 0.1 if count == 2 else 0.2
             target, met = (f"{bound:.0%}", max(steady, changed) <= bound) if is_bound else ("", True)
-            yield Row(f"{name}, {count} entities", f"{steady:.0%}; after a change, {changed:.0%}", target, met)
+            yield Row(
+                f"{name}, {count} entities", f"{steady:.0%}; after a change, {changed:.0%}", target, met
+            )
 
 
 def speed() -> Iterator[Row]:
@@ -90,7 +92,9 @@ def speed() -> Iterator[Row]:
         ("benches/scenarios/ten-thousand-tunnels.toml", 1, []),
     ):
         kinds = ["sharing={}", "sharing.kind=seawall", "sharing.kind=scc"]
-        plain, *others = in_turns(rounds, *(partial(tidegate, ROOT / path, *overrides, kind) for kind in kinds))
+        plain, *others = in_turns(
+            rounds, *(partial(tidegate, ROOT / path, *overrides, kind) for kind in kinds)
+        )
         name = Path(path).stem
         yield Row(f"{name}, none", str(plain))
         for kind, sample in zip(("seawall", "scc"), others, strict=True):

@@ -81,6 +81,8 @@ def test_pip_from_a_git_url(repository, tmp_path):
 
 
 def test_cargo_from_a_git_url(repository, tmp_path):
+    # Cargo takes its own checkouts to be unchanging, and would reuse our crates as an earlier run built them.
+    run("cargo", "clean", "--quiet", "--release", "--workspace", cwd=ROOT)
     run(
         "cargo",
         "install",

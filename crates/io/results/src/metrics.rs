@@ -178,7 +178,7 @@ pub const METRICS: &[Metric] = {
         rare("priorities_refused", "MP_PRIOs refused", Run(|s| Some(s.priorities_refused as f64))),
         count("marks", "ECN marks", Number, Run(|s| Some(s.marks as f64))),
         real("max_utilization", "Use of the busiest link", Fraction, Run(|s| most(s, |t| Some(t.max_utilization)))),
-        real("imbalance", "Busiest link between switches over its tier's mean", Number, Run(|s| most(s, imbalance))),
+        real("imbalance", "Busiest link over its tier's mean", Number, Run(|s| most(s, imbalance))),
         real("mean_queue_packets", "Longest mean queue", Packets, Run(|s| most(s, |t| t.max_mean_queue_packets))),
         count("peak_queue_packets", "Peak queue", Packets, Run(|s| most(s, |t| Some(t.peak_queue_packets.into())))),
         count("packet_hops", "Packet-hops", Number, Run(|s| Some(s.packet_hops as f64))),

@@ -70,8 +70,9 @@ pub(crate) fn read(
         let blueprint = shape.blueprint().map_err(|invalid| section.invalid(invalid))?;
         Imported { blueprint, lacks_rate: true, lacks_delay: true }
     };
-    let blueprint = blueprint.in_planes(planes.unwrap_or(1)).map_err(|invalid| section.invalid(invalid))?;
-    put(&mut resolved, "planes", planes);
+    let planes = planes.unwrap_or(1);
+    let blueprint = blueprint.in_planes(planes).map_err(|invalid| section.invalid(invalid))?;
+    put(&mut resolved, "planes", Some(planes));
     let what = format!("{} hosts and {} links", blueprint.hosts, blueprint.links);
     memory
         .reserve(2 * blueprint.links * Simulation::BYTES_PER_PORT, &what, "use a smaller topology")

@@ -55,7 +55,7 @@ impl Receiver {
     ) {
         match &mut self.0 {
             AnyReceiver::Tcp(tcp) => tcp.on_segment(now, segment, (marked, is_continued), reply),
-            AnyReceiver::Udp(udp) => seldom(udp.on_segment(segment)),
+            AnyReceiver::Udp(udp) => seldom(udp).on_segment(segment),
             AnyReceiver::Multipath(_) => {}
         }
     }

@@ -75,7 +75,7 @@ impl Sender {
         match &mut self.0 {
             AnySender::Tcp(tcp) => tcp.on_reply(now, reply, sack),
             AnySender::Udp(_) | AnySender::Multipath(_) => {}
-            AnySender::Scheduled(scheduled) => seldom(scheduled.on_reply(now, reply, sack)),
+            AnySender::Scheduled(scheduled) => seldom(scheduled).on_reply(now, reply, sack),
         }
     }
 
