@@ -127,6 +127,12 @@ impl Batch {
         if self.bytes < self.limit { Time::ZERO } else { self.empties_at() }
     }
 
+    /// Reads both ends of its memory, which may be in two cache lines.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        self.leaves_at.0 ^ self.began_at.0 ^ self.previous.0.0 ^ u64::from(self.limit ^ self.held)
+    }
+
     /// Whether the port holds any of its packets.
     #[inline]
     pub fn is_held(&self) -> bool {

@@ -99,10 +99,9 @@ impl Sending {
     /// Reads the memory beside its sender, and returns something that depends on all of it.
     #[inline]
     pub fn prefetch(&self) -> u64 {
-        let opens_at = self.batch.as_ref().map_or(Time::ZERO, Batch::opens_at);
         self.end.timer.fires_at.0
             ^ self.ready.fires_at.0
-            ^ opens_at.0
+            ^ self.batch.as_ref().map_or(0, Batch::prefetch)
             ^ u64::from(self.slot)
             ^ u64::from(self.sender.is_scheduled())
     }

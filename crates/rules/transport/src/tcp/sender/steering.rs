@@ -80,14 +80,19 @@ impl<C: Controller> Sender<C> {
     /// Reads the memory that a timeout needs, and returns something that depends on all of it.
     #[inline]
     pub fn prefetch_timeout(&self) -> u64 {
-        let times =
-            [self.rto_at, self.asked_at, self.rto.current(), self.board.first_sent().unwrap_or_default()];
+        let times = [
+            self.poll_timeout(),
+            self.asked_at,
+            self.rto.current(),
+            self.board.first_sent().unwrap_or_default(),
+        ];
         let counts = [
             self.progress.timeouts,
             self.board.first(),
             self.extent.segments,
             self.retries.into(),
             self.window,
+            self.transmissions().into(),
         ];
         times
             .map(|time| time.0)
