@@ -159,8 +159,9 @@ impl Roster {
             let (best, best_of_all) =
                 (self.fastest(able), if able == all { u64::MAX } else { self.fastest(all) });
             // A faster subflow that waits only for its NIC may still deliver all the rest sooner (as in ECF, CoNEXT 2017).
+            // The wait is left out, since only some ports can tell it in advance.
             let lag = Time(best.saturating_sub(best_of_all) >> (NUMBER_BITS + 1));
-            if lag > Time::ZERO && time_left().is_some_and(|left| left + next_at.since(now) < lag) {
+            if lag > Time::ZERO && time_left().is_some_and(|left| left < lag) {
                 return Err(next_at);
             }
             best as u32 % (1 << NUMBER_BITS)
