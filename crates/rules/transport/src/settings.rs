@@ -119,7 +119,9 @@ impl Settings {
     pub fn tcp(&self, steering: Steering, wants_ecn: bool, fabric: &Fabric) -> Tcp {
         let Self { initial_window, min_rto, fast_retransmit, .. } =
             self.with_defaults(Some(&steering), fabric);
-        let min_rto = min_rto.unwrap_or_default();
+        // A fixed timeout never backs off, so one within a round trip would flood the fabric for good.
+        let least = if steering.needs().ranks { fabric.base_rtt } else { Time::ZERO };
+        let min_rto = min_rto.unwrap_or_default().max(least);
         Tcp {
             steering,
             fabric: *fabric,

@@ -102,6 +102,15 @@ fn pfabric_sends_a_flows_packets_in_order_and_probes_once_it_is_starved() {
 }
 
 #[test]
+fn pfabric_waits_a_round_trip_however_short_min_rto_is() {
+    let text = flows(STAR, &[(1, 0, 100, ""), (2, 0, 200, "")]);
+    let [hasty, round_trip] = ["transport.min_rto=1us", "transport.min_rto=64.64us"]
+        .map(|timeout| Run::of(scenario(&text, &[SCHEMES[0], timeout])).flows);
+    assert!(hasty.iter().all(|flow| flow.status == Status::Finished));
+    assert_eq!(hasty, round_trip);
+}
+
+#[test]
 fn pdq_gives_up_a_flow_that_cannot_meet_its_deadline() {
     // Each takes 12 ms. The second can wait for 6, and the third has time once that is gone.
     let deadlines = ["deadline = '13ms'", "deadline = '18ms'", "deadline = '26ms'"];

@@ -17,7 +17,7 @@ const RTO_ROUNDS: u64 = 3;
 const INSIST_AFTER: u32 = 1_024;
 
 /// pFabric. Switches go by rank, with a buffer of two BDPs. By default `initial_window` is one BDP, `min_rto` is three
-/// round trips and `fast_retransmit` is off. The timeout is always `min_rto`.
+/// round trips and `fast_retransmit` is off. The timeout is always `min_rto`, or the base RTT if that is longer.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Parameters {
