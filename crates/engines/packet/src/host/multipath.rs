@@ -6,6 +6,7 @@ use tidegate_transport::mptcp::Routed;
 use tidegate_units::Time;
 
 use super::nic::Batch;
+use super::sending::batch_of;
 use super::{End, Hosts, Receiving, end_of};
 use crate::annex::{Annexes, segment_of};
 use crate::wire::{Body, Outbox, Packet};
@@ -35,12 +36,9 @@ impl Hosts<'_> {
         let ready_at = loop {
             let Some(sender) = sending.sender.multipath() else { return };
             let is_waiting = sending.lane.as_ref().is_some_and(|lane| lane.is_waiting);
-            let opens_at = |interface: u8| match interface.checked_sub(1) {
+            let opens_at = |interface: u8| match batch_of(interface, &sending.batch, &sending.other_batches) {
                 _ if is_waiting => Time::NEVER,
-                None => sending.batch.as_ref().map_or(Time::ZERO, Batch::opens_at),
-                Some(other) => {
-                    sending.other_batches.get(usize::from(other)).map_or(Time::ZERO, Batch::opens_at)
-                }
+                batch => batch.map_or(Time::ZERO, Batch::opens_at),
             };
             let routed = match sender.poll_transmit(now, opens_at) {
                 Ok(routed) => routed,

@@ -37,8 +37,18 @@ pub(crate) struct Sending {
     pub sender: Sender,
 }
 
+/// A sender's batch at `interface`. It takes the two fields, so that the rest of the sender can be borrowed.
 #[inline(always)]
-fn batch_at<'b>(
+pub(super) fn batch_of<'b>(
+    interface: u8,
+    first: &'b Option<Batch>,
+    others: &'b [Batch],
+) -> Option<&'b Batch> {
+    interface.checked_sub(1).map_or(first.as_ref(), |other| others.get(usize::from(other)))
+}
+
+#[inline(always)]
+fn batch_of_mut<'b>(
     interface: u8,
     first: &'b mut Option<Batch>,
     others: &'b mut [Batch],
@@ -109,8 +119,10 @@ impl Sending {
     /// Runs its timers that are due.
     pub fn on_timeout(&mut self, now: Time) {
         if self.sender.poll_timeout() <= now {
-            let left_host = |interface: u8, sent| match (&self.batch, &self.lane) {
-                (Some(_), _) if interface > 0 => self.other_batches[usize::from(interface) - 1].left_by(sent),
+            let left_host = |interface: u8, sent| match (
+                batch_of(interface, &self.batch, &self.other_batches),
+                &self.lane,
+            ) {
                 (Some(batch), _) => batch.left_by(sent),
                 (_, Some(lane)) => lane.left_by(sent),
                 (None, None) => Time::ZERO,
@@ -124,7 +136,7 @@ impl Sending {
 
     /// The NIC has stopped holding one of the flow's packets.
     pub fn on_left_nic(&mut self, now: Time, interface: u8, out: &mut Outbox) {
-        let Some(batch) = batch_at(interface, &mut self.batch, &mut self.other_batches) else { return };
+        let Some(batch) = batch_of_mut(interface, &mut self.batch, &mut self.other_batches) else { return };
         batch.on_left(now);
         if batch.is_held() {
             return;
@@ -208,7 +220,7 @@ impl Sending {
             return queue.push(now, packet, self.slot, lane);
         }
         let admission = nic.send(now, packet, self.slot, out);
-        if let Some(batch) = batch_at(interface, &mut self.batch, &mut self.other_batches) {
+        if let Some(batch) = batch_of_mut(interface, &mut self.batch, &mut self.other_batches) {
             batch.on_sent(now, packet.bytes(), admission);
         }
     }
