@@ -86,8 +86,7 @@ def schemes() -> Iterator[Row]:
         dctcp, *others = in_turns(5, *runs)
         yield Row(f"{name}, dctcp", str(dctcp))
         for override, sample in zip(overrides, others, strict=True):
-            kept = sample.speed / dctcp.speed
-            yield Row(f"{name}, {override.split('=')[1]}", f"{sample}: {kept:.2f}x", "0.5x", kept >= 0.5)
+            yield Row.beside(f"{name}, {override.split('=')[1]}", sample, dctcp, 0.5)
 
 
 def features() -> Iterator[Row]:

@@ -37,5 +37,4 @@ def speed() -> Iterator[Row]:
         name = (ROOT / path).stem
         yield Row(f"{name}, plain", str(plain))
         for feature, sample in zip(FEATURES, others, strict=True):
-            kept = sample.speed / plain.speed
-            yield Row(f"{name}, {feature}", f"{sample}: {kept:.2f}x", "0.5x", kept >= 0.5)
+            yield Row.beside(f"{name}, {feature}", sample, plain, 0.5)

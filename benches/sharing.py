@@ -98,5 +98,4 @@ def speed() -> Iterator[Row]:
         name = Path(path).stem
         yield Row(f"{name}, none", str(plain))
         for kind, sample in zip(("seawall", "scc"), others, strict=True):
-            kept = sample.speed / plain.speed
-            yield Row(f"{name}, {kind}", f"{sample}: {kept:.2f}x", "0.6x", kept >= 0.6)
+            yield Row.beside(f"{name}, {kind}", sample, plain, 0.6)

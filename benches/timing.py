@@ -42,6 +42,12 @@ class Row:
     target: str = ""
     met: bool = True
 
+    @staticmethod
+    def beside(name: str, sample: Sample, baseline: Sample, least: float) -> "Row":
+        """Its target is to keep `least` of the baseline's hops a second."""
+        kept = sample.speed / baseline.speed
+        return Row(name, f"{sample}: {kept:.2f}x", f"{least}x", kept >= least)
+
 
 def measure(command: Sequence[str | Path], hops: Callable[[bytes], int]) -> Sample:
     start = time.perf_counter()
